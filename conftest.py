@@ -1,0 +1,25 @@
+from pathlib import Path
+
+import jax
+import pytest
+
+import jsurr as js
+
+js.enable_x64()
+jax.config.update("jax_numpy_rank_promotion", "raise")
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of public data sets, which is kept beside the checkout."""
+    folder = Path(__file__).parent.parent / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("the public data sets are not in ../shared/data")
+    return folder
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _free_compiled_programs():
+    """Each program holds memory maps, and Linux allows a process only 65,530 of them."""
+    yield
+    jax.clear_caches()

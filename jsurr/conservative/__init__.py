@@ -1,0 +1,1 @@
+"""Fits that do not under-estimate their runs, and their certificates."""

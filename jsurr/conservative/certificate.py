@@ -1,0 +1,58 @@
+"""The exact, unsmoothed check that a surrogate is conservative on given runs."""
+
+from collections.abc import Callable
+from typing import Any
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Scalar
+
+from jsurr.core.arguments import as_runs
+from jsurr.core.fitting import present_rows, scrub, valid_data
+from jsurr.errors import JsurrError
+from jsurr.numerics.checks import as_instance
+from jsurr.risk.criterion import Criterion
+
+
+class Certificate(eqx.Module):
+    """It speaks of the runs that were checked, and of no other point."""
+
+    # For each output, how far all predictions could drop together. NaN if the fit failed.
+    margin: Array
+
+    @property
+    def holds(self) -> Array:
+        return self.margin >= 0
+
+
+def as_criterion(criterion: Any) -> Criterion:
+    return as_instance("criterion", criterion, Criterion, "js.FSD() or js.AVaR(0.9)")
+
+
+def certify(
+    surrogate: Callable[[Any], Any], x: Any, y: Any, criterion: Criterion, weights: Any = None
+) -> Certificate:
+    """Check, with no tolerance, that the predictions at ``x`` do not under-estimate ``y``."""
+    x, y, weights = as_runs(x, y, weights)
+    predictions = surrogate(_points(x, weights))
+    if predictions.shape != y.shape:
+        raise JsurrError(f"y has shape {y.shape}, but the predictions have {predictions.shape}.")
+    return Certificate(_margins(as_criterion(criterion), predictions, x, y, weights))
+
+
+@jax.jit
+def _points(x: Array, weights: Array) -> Array:
+    """Absent rows may hold NaN, which a surrogate would refuse."""
+    return scrub(x, jnp.zeros_like(weights), weights)[0]
+
+
+@jax.jit
+def _margins(criterion: Criterion, predictions: Array, x: Array, y: Array, weights: Array) -> Array:
+    def margin(predictions: Array, y: Array) -> Scalar:
+        column, values, shares = scrub(predictions[:, None], y, weights)
+        sound = valid_data(x, y, weights) & jnp.all(jnp.isfinite(column))
+        sound &= jnp.any(present_rows(y, weights))
+        return jnp.where(sound, criterion.margin(column[:, 0], values, shares), jnp.nan)
+
+    return margin(predictions, y) if y.ndim == 1 else jax.vmap(margin, 1)(predictions, y)

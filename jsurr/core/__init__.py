@@ -1,0 +1,1 @@
+"""Models, surrogates, fitting and cross-validation."""

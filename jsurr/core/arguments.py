@@ -1,0 +1,54 @@
+"""The one shape rule, and the checks of runs and of points to predict."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from jsurr.errors import JsurrError
+from jsurr.numerics.checks import Numbers, as_floats, as_weights, is_traced, reject_entries
+from jsurr.numerics.precision import require_x64
+
+
+class Runs(NamedTuple):
+    """Checked arguments. NumPy arrays stay on the host until a compiled call takes them."""
+
+    x: Any  # (n, d)
+    y: Any  # (n,) or (n, q)
+    weights: Any  # (n,)
+
+
+def as_runs(x: Any, y: Any, weights: Any) -> Runs:
+    require_x64()
+    x, y = as_floats("x", x), as_floats("y", y)
+    for name, values, columns in (("x", x, "inputs"), ("y", y, "outputs")):
+        if values.ndim not in (1, 2) or values.size == 0:
+            raise JsurrError(f"{name} has shape {values.shape}. Give (runs,) or (runs, {columns}).")
+    if len(x) != len(y):
+        raise JsurrError(f"x has {len(x)} rows and y has {len(y)}. Give one row for each run.")
+    x = x.reshape(len(x), -1)
+    weights = as_weights(weights, len(x))
+    if not is_traced(x, weights):
+        bad = ~np.isfinite(x) & (weights > 0)[:, None]
+        reject_entries("x", x, bad, "Remove that run, or give it the weight 0.")
+    if not is_traced(y, weights):
+        bad = (np.isinf(y).T & (weights > 0)).T
+        reject_entries("y", y, bad, "Use NaN to mark a run that failed.")
+    return Runs(x, y, weights)
+
+
+def as_points(x: Any, dimension: int) -> Numbers:
+    """Points of shape (m, d), or one of shape (d,). With one input, (m,) is m points."""
+    require_x64()
+    x = as_floats("x", x)
+    if dimension == 1 and x.ndim < 2 and x.shape != (1,):
+        x = x[..., None]
+    if x.ndim not in (1, 2):
+        raise JsurrError(f"x has shape {x.shape}. Give (points, {dimension}) or ({dimension},).")
+    if x.shape[-1] != dimension:
+        raise JsurrError(
+            f"x has {x.shape[-1]} columns, but the surrogate was fitted on {dimension} inputs."
+        )
+    if not is_traced(x):
+        rows = np.atleast_2d(x)
+        reject_entries("x", rows, ~np.isfinite(rows), "Predict at finite points only.")
+    return x

@@ -1,0 +1,93 @@
+"""``fit``: argument checks, absent rows, several outputs and failures, once for every model."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float
+
+from jsurr.core.arguments import Runs, as_runs
+from jsurr.core.diagnostics import Diagnostics, Failure
+from jsurr.core.model import Model
+from jsurr.core.surrogate import Surrogate
+from jsurr.numerics.batching import batched_map
+from jsurr.numerics.checks import as_instance
+
+Result = TypeVar("Result")
+
+
+def fit(model: Model, x: Any, y: Any, weights: Any = None) -> Any:
+    """Fit ``model`` to the runs, and return its surrogate.
+
+    ``x`` has shape (n, d), or (n,) for one input; ``y`` has (n,), or (n, q) for q outputs.
+    ``weights`` are relative probabilities. A row is absent where its weight is 0, and for one
+    output where that output is NaN. A failure raises ``FitError``; under ``jit`` or ``vmap`` it
+    lands in ``surrogate.diagnostics`` and makes the predictions NaN.
+
+    >>> import jsurr as js
+    >>> line = js.fit(js.ResponseSurface(degree=1), [0, 1, 2], [1, 3, 5])
+    >>> round(float(line(10)), 9)
+    21.0
+    """
+    surrogate = _fit(as_model(model), as_runs(x, y, weights))
+    surrogate.diagnostics.raise_failure(model.label)
+    return surrogate
+
+
+def as_model(model: Any) -> Model:
+    return as_instance("model", model, Model, "js.Kriging()")
+
+
+@jax.jit
+def _fit(model: Model, runs: Runs) -> Surrogate:
+    return over_outputs(lambda y: fit_output(model, runs.x, y, runs.weights), model, runs)
+
+
+def over_outputs(function: Callable[[Any], Result], model: Model, runs: Runs) -> Result:
+    """Apply a function of one output to each column of ``y``, stacking along a first axis."""
+    if runs.y.ndim == 1:
+        return function(runs.y)
+    return batched_map(function, runs.y.T, model.workspace(*runs.x.shape))
+
+
+def present_rows(y: Array, weights: Array) -> Array:
+    return (weights > 0) & ~jnp.isnan(y)
+
+
+def scrub(x: Array, y: Array, weights: Array) -> tuple[Array, Array, Array]:
+    """Overwrite the absent rows with a present one, and make the weights sum to 1."""
+    present = present_rows(y, weights)
+    stand_in = jnp.argmax(present)
+    weights = jnp.where(present, weights, 0.0)
+    return (
+        jnp.where(present[:, None], x, x[stand_in][None]),
+        jnp.where(present, y, y[stand_in]),
+        weights / jnp.sum(weights),
+    )
+
+
+def valid_data(x: Array, y: Array, weights: Array) -> Array:
+    """What ``as_runs`` checks, for values that it could not see."""
+    sound_rows = jnp.all(jnp.isfinite(x), axis=1) & ~jnp.isinf(y)
+    return jnp.all((weights == 0) | ((weights > 0) & jnp.isfinite(weights) & sound_rows))
+
+
+def audit(diagnostics: Diagnostics, result: Any, x: Array, y: Array, weights: Array) -> Diagnostics:
+    """Add the failures that any model can have."""
+    code = jnp.where(valid_data(x, y, weights), diagnostics.failure, float(Failure.INVALID_DATA))
+    failed_runs = jnp.sum((weights > 0) & jnp.isnan(y), dtype=float)
+    diagnostics = dataclasses.replace(diagnostics, failure=code, failed_runs=failed_runs)
+    finite = jnp.isfinite(sum(jnp.sum(leaf) for leaf in jax.tree.leaves(result)))
+    return diagnostics.failing(Failure.NOT_FINITE, ~finite)
+
+
+def fit_output(
+    model: Model, x: Float[Array, "n d"], y: Float[Array, " n"], weights: Float[Array, " n"]
+) -> Surrogate:
+    """The pure fit of one output. Wrappers and folds fit their models through it."""
+    surrogate = model.train(*scrub(x, y, weights))
+    diagnostics = audit(surrogate.diagnostics, surrogate, x, y, weights)
+    return eqx.tree_at(lambda fitted: fitted.diagnostics, surrogate, diagnostics)

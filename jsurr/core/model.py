@@ -1,0 +1,46 @@
+"""The base class of everything that can be fitted."""
+
+import abc
+from typing import NamedTuple
+
+import equinox as eqx
+from jaxtyping import Array, Float
+
+from jsurr.core.diagnostics import Diagnostics
+from jsurr.core.surrogate import Surrogate
+
+
+class HeldOut(NamedTuple):
+    """``y`` minus its held-out prediction, and the diagnostics of the worst refit."""
+
+    errors: Float[Array, " n"]
+    diagnostics: Diagnostics
+
+
+class Model(eqx.Module):
+    """Settings only. A subclass implements ``train``; the rest is optional.
+
+    The methods get one output, finite values, and weights that sum to 1. A row of weight 0
+    must have no effect at all: cross-validation and failed runs rely on that.
+    """
+
+    @abc.abstractmethod
+    def train(
+        self, x: Float[Array, "n d"], y: Float[Array, " n"], weights: Float[Array, " n"]
+    ) -> Surrogate:
+        """Fit, as a pure JAX function. Raise for bad shapes; put the rest in the diagnostics."""
+
+    def leave_one_out(
+        self, x: Float[Array, "n d"], y: Float[Array, " n"], weights: Float[Array, " n"]
+    ) -> HeldOut | None:
+        """A closed form that equals the refits, or None."""
+        return None
+
+    def workspace(self, runs: int, dimension: int) -> int:
+        """About how many floats one fit holds at a time. It sizes the batches of refits."""
+        return 4 * runs * runs
+
+    @property
+    def label(self) -> str:
+        """A short name for leaderboards and messages."""
+        return type(self).__name__

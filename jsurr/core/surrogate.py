@@ -1,0 +1,79 @@
+"""The base class of everything fitted."""
+
+import abc
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float, Scalar
+
+from jsurr.core.arguments import as_points
+from jsurr.core.diagnostics import Diagnostics
+from jsurr.numerics.batching import batched_map
+
+
+class Surrogate(eqx.Module):
+    """A fitted model: a pytree that can be called, compiled and differentiated.
+
+    A subclass gives the value of one output at one point. Leading axes on all of its leaves,
+    from several outputs or from ``vmap``, become the trailing axes of its predictions.
+    """
+
+    diagnostics: Diagnostics
+
+    @property
+    @abc.abstractmethod
+    def dimension(self) -> int:
+        """The number of inputs."""
+
+    @abc.abstractmethod
+    def value(self, point: Float[Array, " d"]) -> Scalar: ...
+
+    def __call__(self, x: Any) -> Array:
+        """Predict: (m, d) gives (m,) or (m, q), and (d,) gives () or (q,)."""
+        return self.at_points(type(self).value, x)
+
+    def at_points(self, quantity: Callable[[Any, Array], Scalar], x: Any) -> Array:
+        """Batch ``quantity(surrogate, point)`` over points and outputs, in bounded memory."""
+        return _at_points(quantity, self, as_points(x, self.dimension))
+
+    # jax.jit(surrogate) hashes its argument, and arrays have no hash.
+    def __hash__(self) -> int:
+        return id(self)
+
+    def __eq__(self, other: object) -> bool:
+        return self is other
+
+
+class Expansion(Surrogate):
+    """A surrogate that is linear in its ``coefficients``, which conservative fits retrain."""
+
+    coefficients: Float[Array, " k"]
+
+    @abc.abstractmethod
+    def features(self, point: Float[Array, " d"]) -> Float[Array, " k"]:
+        """The terms at a point. The first is the constant 1, and the others are about 1 in size."""
+
+    def value(self, point: Float[Array, " d"]) -> Scalar:
+        # The constant is added last: it may dwarf the other terms.
+        return self.features(point)[1:] @ self.coefficients[1:] + self.coefficients[0]
+
+
+@partial(jax.jit, static_argnums=0)
+def _at_points(quantity: Callable[[Any, Array], Scalar], surrogate: Surrogate, x: Array) -> Array:
+    outputs = surrogate.diagnostics.failure.shape
+    for _ in outputs:
+        quantity = jax.vmap(quantity, (0, None))
+    # One point touches about one row of the surrogate's widest array, for each output.
+    shapes = [jnp.shape(leaf)[len(outputs) :] for leaf in jax.tree.leaves(surrogate)]
+    width = math.prod(outputs) * max(size for shape in shapes for size in (1, *shape))
+
+    def at_point(point: Array) -> Array:
+        # A product, unlike a selection, spoils the gradients of a failed fit too.
+        return quantity(surrogate, point) * jnp.where(surrogate.diagnostics.ok, 1.0, jnp.nan)
+
+    return at_point(x) if x.ndim == 1 else batched_map(at_point, x, width)

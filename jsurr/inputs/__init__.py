@@ -1,0 +1,1 @@
+"""Input distributions and designs of experiments."""

@@ -1,0 +1,156 @@
+"""A file of runs, as named inputs and outputs."""
+
+import dataclasses
+import difflib
+import math
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from jsurr.errors import JsurrError
+from jsurr.io.cells import is_missing, is_number, read_rows, to_number
+from jsurr.io.layout import Layout, find_layout
+
+# These may also be an inner diameter or nitric oxide, so they must count from 0 or 1 as well.
+_SHORT_BOOKKEEPING = ("", "id", "no", "no.", "nr", "nr.")
+_BOOKKEEPING = re.compile(
+    r"#|interface|label|name|(run|case|eval|sample|row|index)[ _-]?(id|no\.?|nr\.?|number|#)?"
+)
+_SUMMARY = re.compile(r"(grand )?total|sum|mean|average|min|max|std")
+_MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+
+
+@dataclasses.dataclass(frozen=True)
+class Table:
+    inputs: list[str]
+    outputs: list[str]
+    x: np.ndarray  # (runs, inputs)
+    y: np.ndarray  # (runs, outputs), NaN where a run failed
+    remarks: list[str]  # what was decided about the file
+
+
+def read_table(path: str | Path, outputs: Sequence[str] = (), ignore: Sequence[str] = ()) -> Table:
+    """Read a delimited text file. Without ``outputs``, the last column is the output.
+
+    Names match in any letter case. Every other column is an input, unless it is in ``ignore`` or
+    its name says that it numbers the runs.
+    """
+    path = Path(path)
+    layout = find_layout(path, read_rows(path))
+    names, remarks = layout.names, list(layout.remarks)
+    _check_names(path, names)
+    chosen = list(dict.fromkeys(_column(path, names, name) for name in outputs))
+    ignored = {_column(path, names, name) for name in ignore}
+    if both := ignored.intersection(chosen):
+        raise JsurrError(f'{path}: "{names[both.pop()]}" is both an output and ignored. Pick one.')
+
+    others = [j for j in range(len(names)) if j not in ignored and j not in chosen]
+    labels = [j for j in others if _numbers_the_runs(layout, j)]
+    if labels:
+        listed = ", ".join(names[j] or "the unnamed first column" for j in labels)
+        remarks.append(f"Not inputs, since they label the runs: {listed}.")
+    inputs = [j for j in others if j not in labels]
+    if not chosen and inputs:
+        chosen = [inputs.pop()]
+    if not inputs:
+        raise JsurrError(f"{path}: no column is left as an input. Keep an input and an output.")
+
+    _reject_summary_rows(path, layout, [*labels, *ignored])
+    _check_decimal_marks(path, layout, inputs + chosen)
+    return Table(
+        [names[j] for j in inputs],
+        [names[j] for j in chosen],
+        _numbers(path, layout, inputs, may_fail=False),
+        _numbers(path, layout, chosen, may_fail=True),
+        remarks,
+    )
+
+
+def _check_names(path: Path, names: list[str]) -> None:
+    for j, name in enumerate(names):
+        if name in names[:j] or (j > 0 and not name):
+            fault = f'repeats the name "{name}"' if name else "has no name"
+            raise JsurrError(f"{path}: column {j + 1} {fault}. Give each column its own name.")
+
+
+def _column(path: Path, names: list[str], wanted: str) -> int:
+    if wanted in names:
+        return names.index(wanted)
+    folded = [name.casefold() for name in names]
+    key = " ".join(wanted.split()).casefold()
+    if folded.count(key) == 1:
+        return folded.index(key)
+    close = difflib.get_close_matches(key, folded, n=1)
+    hint = f'Did you mean "{names[folded.index(close[0])]}"? ' if close else ""
+    raise JsurrError(f'{path}: no column "{wanted}". {hint}The columns are {", ".join(names)}.')
+
+
+def _numbers_the_runs(layout: Layout, column: int) -> bool:
+    """The name decides. The values can only speak for keeping a column, as for a stair's run."""
+    name = layout.names[column].casefold()
+    cells = [row.cells[column] for row in layout.rows]
+    whole = all(cell.isdecimal() or not is_number(cell) for cell in cells)
+    if name in _SHORT_BOOKKEEPING:
+        counts = [int(cell) for cell in cells if cell.isdecimal()]
+        return (
+            whole and len(set(counts)) == len(counts) and (not name or min(counts, default=0) <= 1)
+        )
+    return whole and _BOOKKEEPING.fullmatch(name) is not None
+
+
+def _place(path: Path, layout: Layout, line: int, column: int) -> str:
+    return f'{path}, row {line}, column "{layout.names[column]}"'
+
+
+def _reject_summary_rows(path: Path, layout: Layout, columns: list[int]) -> None:
+    last = layout.rows[-1]
+    for j in columns:
+        if _SUMMARY.fullmatch(last.cells[j].casefold()):
+            raise JsurrError(
+                f'{_place(path, layout, last.line, j)}: "{last.cells[j]}" looks like a summary '
+                "of the runs. Delete the row, or rename it if it is a run."
+            )
+
+
+def _check_decimal_marks(path: Path, layout: Layout, columns: list[int]) -> None:
+    """A comma is a decimal mark only if nothing in the file suggests that it groups thousands."""
+
+    def numbers_with(mark: str) -> list[tuple[int, int, str]]:
+        cells = ((row.line, j, row.cells[j]) for row in layout.rows for j in columns)
+        return [(line, j, cell) for line, j, cell in cells if mark in cell and is_number(cell)]
+
+    commas = numbers_with(",")
+    if not commas:
+        return
+    if points := numbers_with("."):
+        line, column, cell = min(commas, points, key=len)[0]
+        fault = "the file has numbers with commas and numbers with points"
+    elif all(_MAYBE_THOUSANDS.fullmatch(cell) for _, _, cell in commas):
+        line, column, cell = commas[0]
+        fault = "the comma could mark decimals or thousands"
+    else:
+        return
+    raise JsurrError(
+        f'{_place(path, layout, line, column)}: "{cell}" is ambiguous: {fault}. '
+        "Save the file with decimal points and no thousands separators."
+    )
+
+
+def _numbers(path: Path, layout: Layout, columns: list[int], may_fail: bool) -> np.ndarray:
+    def number(line: int, column: int, cell: str) -> float:
+        if is_number(cell) and math.isfinite(value := to_number(cell)):
+            return value
+        if may_fail and is_missing(cell):
+            return math.nan
+        found = f'"{cell[:40]}" is not a number' if cell else "the cell is empty"
+        if may_fail:
+            remedy = "Write a plain number, or leave it blank if the run failed."
+        elif any(is_number(row.cells[column]) for row in layout.rows):
+            remedy = "Write a plain number, with no unit or thousands separator."
+        else:
+            remedy = "Write plain numbers, or leave the column out with --ignore."
+        raise JsurrError(f"{_place(path, layout, line, column)}: {found}. {remedy}")
+
+    return np.array([[number(row.line, j, row.cells[j]) for j in columns] for row in layout.rows])

@@ -1,0 +1,70 @@
+"""Radial functions, each written in the squared distance so that it is smooth where it can be."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import jax.numpy as jnp
+from jaxtyping import Array, Float
+
+# Below this a Taylor term stands in: it is exact to rounding, and has the right Hessian at 0.
+NEAR_ZERO = 1e-12
+# Written-out sums fuse with the kernel and vectorise over the runs, but compile slowly when long.
+MAX_UNROLLED_INPUTS = 24
+
+
+class Kernel(NamedTuple):
+    function: Callable[[Array], Array]
+    least_trend: int | None = None  # the degree of trend that makes it positive definite
+    has_shape: bool = True
+
+
+def squared_distances(
+    point: Float[Array, " d"], centres: Float[Array, "d n"]
+) -> Float[Array, " n"]:
+    """From differences. A matrix product would lose the digits between near-equal points."""
+    if len(point) > MAX_UNROLLED_INPUTS:
+        return jnp.sum((point[None] - centres.T) ** 2, axis=1)
+    return sum(((point[j] - centres[j]) ** 2 for j in range(len(point))), jnp.zeros(()))
+
+
+def _of_distance(function: Callable[[Array], Array], value: float, slope: float) -> Callable:
+    """``function(r)``, whose expansion at 0 is ``value + slope r^2``."""
+
+    def of_squared(squared: Array) -> Array:
+        near = squared < NEAR_ZERO
+        far = function(jnp.sqrt(jnp.where(near, 1.0, squared)))
+        return jnp.where(near, value + slope * squared, far)
+
+    return of_squared
+
+
+def _matern32(distance: Array) -> Array:
+    s = math.sqrt(3) * distance
+    return (1 + s) * jnp.exp(-s)
+
+
+def _matern52(distance: Array) -> Array:
+    s = math.sqrt(5) * distance
+    return (1 + s + s**2 / 3) * jnp.exp(-s)
+
+
+def _thin_plate(squared: Array) -> Array:
+    return squared * jnp.log(jnp.where(squared > 0, squared, 1.0)) / 2
+
+
+GAUSSIAN = Kernel(lambda squared: jnp.exp(-squared / 2))
+
+CORRELATIONS = {
+    "gaussian": GAUSSIAN,
+    "matern52": Kernel(_of_distance(_matern52, 1.0, -5 / 6)),
+    "matern32": Kernel(_of_distance(_matern32, 1.0, -3 / 2)),
+}
+
+RADIAL_FUNCTIONS = {
+    "gaussian": GAUSSIAN,
+    "inverse_multiquadric": Kernel(lambda squared: 1 / jnp.sqrt(1 + squared)),
+    "multiquadric": Kernel(lambda squared: -jnp.sqrt(1 + squared), least_trend=0),
+    "cubic": Kernel(_of_distance(lambda r: r**3, 0.0, 0.0), least_trend=1, has_shape=False),
+    "thin_plate": Kernel(_thin_plate, least_trend=1, has_shape=False),
+}

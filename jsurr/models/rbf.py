@@ -1,0 +1,126 @@
+"""Radial basis function networks, with the width and smoothing chosen by leave-one-out."""
+
+from collections.abc import Callable
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.scipy.linalg import cho_solve
+from jaxtyping import Array, Float, Scalar
+
+from jsurr.core.model import Model
+from jsurr.errors import JsurrError
+from jsurr.models.kernel_runs import INTERPOLATION_TOLERANCE, KernelRuns, KernelSum, standardise
+from jsurr.models.kernels import RADIAL_FUNCTIONS
+from jsurr.numerics.checks import as_choice, as_non_negative
+
+# Candidate widths, in units of the runs' root mean square distance from their centre.
+WIDTHS = 2.0 ** np.arange(-4, 4)
+# Smoothing is relative to the kernel matrix's norm. This much keeps it definite after rounding.
+LEAST_SMOOTHING = 1e-14
+SMOOTHINGS = np.append(0.0, 10.0 ** np.arange(-12, 0.1, 0.5))
+
+
+class RBFSurrogate(KernelSum):
+    smoothing: Scalar
+    kernel: str = eqx.field(static=True)
+
+    @property
+    def radial_function(self) -> Callable[[Array], Array]:
+        return RADIAL_FUNCTIONS[self.kernel].function
+
+
+class RBF(Model):
+    """One radial function about each run, on standardised inputs, plus a polynomial trend.
+
+    Args:
+        kernel: ``"gaussian"``, ``"inverse_multiquadric"`` or ``"multiquadric"``, whose width is
+            tuned; ``"cubic"`` or ``"thin_plate"``, which have none.
+        trend: the degree of the trend: None, 0, 1 or 2.
+        smoothing: a ridge, relative to the norm of the kernel matrix. None tunes it; 0 demands a
+            fit through every run.
+    """
+
+    kernel: str = eqx.field(static=True)
+    trend: int | None = eqx.field(static=True)
+    smoothing: float | None
+
+    def __init__(
+        self, kernel: str = "gaussian", trend: int | None = 1, *, smoothing: float | None = None
+    ) -> None:
+        self.kernel = as_choice("kernel", kernel, RADIAL_FUNCTIONS)
+        self.trend = as_choice("trend", trend, (None, 0, 1, 2))
+        self.smoothing = None if smoothing is None else as_non_negative("smoothing", smoothing)
+        least = RADIAL_FUNCTIONS[self.kernel].least_trend
+        if least is not None and (self.trend is None or self.trend < least):
+            raise JsurrError(f"The {kernel} kernel needs trend={least} or more to be solvable.")
+
+    def train(self, x: Array, y: Array, weights: Array) -> RBFSurrogate:
+        frame, runs = standardise(x, y, weights, self.trend)
+        scale, smoothing = self._tune(runs)
+        matrix = runs.masked(RADIAL_FUNCTIONS[self.kernel].function(runs.distances(scale)))
+        system, norm = _off_trend_system(matrix, runs)
+        ridge = (smoothing + LEAST_SMOOTHING) * norm
+        factor = jnp.linalg.cholesky(system + ridge * jnp.eye(len(x)))
+        amplitudes = _off_trend(cho_solve((factor, True), _off_trend(runs.values, runs)), runs)
+        trend = (runs.values - matrix @ amplitudes) @ runs.trend
+        return RBFSurrogate(
+            diagnostics=runs.diagnose(ridge * amplitudes, jnp.asarray(self.smoothing == 0)),
+            frame=frame,
+            scales=jnp.full(x.shape[1], scale),
+            centres=runs.points.T * scale,
+            amplitudes=amplitudes,
+            trend_coefficients=frame.transform @ trend,
+            smoothing=smoothing,
+            kernel=self.kernel,
+        )
+
+    def _tune(self, runs: KernelRuns) -> tuple[Scalar, Scalar]:
+        kernel = RADIAL_FUNCTIONS[self.kernel]
+        varying = jnp.maximum(1.0, jnp.sum(jnp.any(runs.points != 0, axis=0), dtype=float))
+        scales = 1 / (jnp.sqrt(varying) * (WIDTHS if kernel.has_shape else np.ones(1)))
+        smoothings = jnp.atleast_1d(SMOOTHINGS if self.smoothing is None else self.smoothing)
+        if scales.size == smoothings.size == 1:
+            return scales[0], smoothings[0]
+        fixed, distances = jax.lax.stop_gradient((runs, runs.distances()))
+
+        def scores(scale: Scalar) -> Array:
+            matrix = fixed.masked(kernel.function(distances * scale**2))
+            candidates = jax.lax.stop_gradient(smoothings)
+            return _press(matrix, fixed, candidates, jnp.asarray(self.smoothing == 0))
+
+        table = jax.lax.map(scores, scales)
+        row, column = jnp.unravel_index(jnp.argmin(table), table.shape)
+        return scales[row], smoothings[column]
+
+    @property
+    def label(self) -> str:
+        trend = "" if self.trend == 1 else f", trend {self.trend}"
+        return f"RBF ({self.kernel}{trend})"
+
+
+def _off_trend(values: Array, runs: KernelRuns) -> Array:
+    return values - runs.trend @ (runs.trend.T @ values)
+
+
+def _off_trend_system(matrix: Array, runs: KernelRuns) -> tuple[Float[Array, "n n"], Scalar]:
+    """The kernel matrix on the vectors orthogonal to the trend, made definite on the others."""
+    norm = jnp.sqrt(jnp.sum(matrix**2) + 1.0)
+    elsewhere = runs.trend @ runs.trend.T + jnp.diag(jnp.where(runs.present, 0.0, 1.0))
+    return _off_trend(_off_trend(matrix, runs).T, runs) + norm * elsewhere, norm
+
+
+def _press(matrix: Array, runs: KernelRuns, smoothings: Array, must_interpolate: Array) -> Array:
+    """For each smoothing, the sum of squares of Rippa's errors ``(A^-1 y)_i / (A^-1)_ii``."""
+    system, norm = _off_trend_system(matrix, runs)
+    eigenvalues, vectors = jnp.linalg.eigh(system, symmetrize_input=False)
+    vectors = _off_trend(vectors, runs)
+    ridges = (smoothings + LEAST_SMOOTHING) * norm
+    gains = 1 / (jnp.maximum(eigenvalues, 0.0)[:, None] + ridges[None])
+    amplitudes = vectors @ ((runs.values @ vectors)[:, None] * gains)
+    # A run that alone fixes a term of the trend has no error, whatever the settings.
+    informative = runs.present & (jnp.sum(runs.trend**2, axis=1) < 1 - 1e-9)
+    errors = jnp.where(informative[:, None], amplitudes / (vectors**2 @ gains), 0.0)
+    misses = jnp.max(jnp.abs(amplitudes), axis=0) * ridges > INTERPOLATION_TOLERANCE / 10
+    return jnp.where(must_interpolate & misses, jnp.inf, jnp.sum(errors**2, axis=0))

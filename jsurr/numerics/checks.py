@@ -1,0 +1,97 @@
+"""Checks of arrays and settings. Shapes always raise; values only when they are concrete."""
+
+from collections.abc import Callable, Collection
+from numbers import Integral
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.core import Tracer
+
+from jsurr.errors import JsurrError
+
+Numbers = np.ndarray | jax.Array
+
+
+def is_traced(*trees: Any) -> bool:
+    return any(isinstance(leaf, Tracer) for leaf in jax.tree.leaves(trees))
+
+
+def as_floats(name: str, values: Any) -> Numbers:
+    """A float64 NumPy array, or a JAX one if the values are traced."""
+    if isinstance(values, np.ma.MaskedArray):
+        values = np.ma.filled(values.astype(float), np.nan)
+    try:
+        array = np.asarray(values)
+        if not np.iscomplexobj(array):
+            return array.astype(np.float64, copy=False)
+    except jax.errors.TracerArrayConversionError:
+        return jnp.asarray(values, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise JsurrError(f"{name} must be a rectangular array of numbers: {error}.") from None
+    raise JsurrError(f"{name} holds complex numbers. Pass the real part or the magnitude.")
+
+
+def reject_entries(name: str, values: Numbers, bad: Numbers, remedy: str) -> None:
+    """Raise for the first entry marked ``bad``, naming its place."""
+    if bad.any():
+        place = tuple(np.argwhere(bad)[0])
+        where = ", ".join(f"{axis} {i}" for axis, i in zip(("row", "column"), place, strict=False))
+        raise JsurrError(f"{name} has {values[place]} in {where} (counted from 0). {remedy}")
+
+
+def as_weights(weights: Any, rows: int) -> Numbers:
+    if weights is None:
+        return np.ones(rows)
+    weights = as_floats("weights", weights)
+    if weights.shape != (rows,):
+        raise JsurrError(f"weights has shape {weights.shape}. Give one for each of {rows} rows.")
+    if isinstance(weights, np.ndarray):
+        bad = ~np.isfinite(weights) | (weights < 0)
+        reject_entries("weights", weights, bad, "Use finite weights of at least 0.")
+        if not weights.any():
+            raise JsurrError("Every weight is 0, so no row is left. Give some a positive weight.")
+    return weights
+
+
+def as_number(
+    name: str, value: Any, allowed: Callable[[float], bool] = np.isfinite, wanted: str = "finite"
+) -> Any:
+    """A scalar setting as a float. A traced one passes, so that ``vmap`` can sweep it."""
+    number = as_floats(name, value)
+    if number.shape != ():
+        raise JsurrError(f"{name} must be one number, not an array of shape {number.shape}.")
+    if is_traced(number):
+        return number
+    if not (np.isfinite(number) and allowed(float(number))):
+        raise JsurrError(f"{name} must be {wanted}, not {value!r}.")
+    return float(number)
+
+
+def as_positive(name: str, value: Any) -> Any:
+    return as_number(name, value, lambda number: number > 0, "positive")
+
+
+def as_non_negative(name: str, value: Any) -> Any:
+    return as_number(name, value, lambda number: number >= 0, "at least 0")
+
+
+def as_count(name: str, value: Any, minimum: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < minimum:
+        raise JsurrError(f"{name} must be a whole number of at least {minimum}, not {value!r}.")
+    return int(value)
+
+
+def as_choice(name: str, value: Any, choices: Collection[Any]) -> Any:
+    for choice in choices:
+        if value == choice:
+            return choice
+    raise JsurrError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
+
+
+def as_instance(name: str, value: Any, kind: type, example: str) -> Any:
+    if not isinstance(value, kind):
+        found = f"the class {value.__name__}" if isinstance(value, type) else type(value).__name__
+        raise JsurrError(f"{name} must be an object such as {example}, not {found}.")
+    return value

@@ -1,0 +1,1 @@
+"""Risk measures and dominance orders."""

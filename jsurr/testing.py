@@ -1,0 +1,173 @@
+"""The contract that every model must keep. Run it on your own model:
+
+>>> import jsurr as js
+>>> from jsurr.testing import CHECKS, Case
+>>> for check in CHECKS:
+...     check(Case(js.ResponseSurface(degree=1)))  # doctest: +SKIP
+"""
+
+import contextlib
+import dataclasses
+import functools
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jsurr.core.cross_validation import cross_validate
+from jsurr.core.fitting import fit
+from jsurr.core.model import Model
+from jsurr.io.archive import can_save, load, save
+
+RUNS = 18
+
+
+@dataclasses.dataclass(eq=False)
+class Case:
+    """A model, with noisy runs of two inputs in the unit square.
+
+    Args:
+        model: the model under test.
+        tolerance: for values, of size 1. A model that tunes itself needs more than the default.
+        rescaled: the same model for the inputs ``x * X_FACTORS + X_SHIFTS``, if it has settings
+            in the inputs' units.
+    """
+
+    X_FACTORS = np.array([1e11, 1e-3])
+    X_SHIFTS = np.array([2e11, -5e-3])
+
+    model: Model
+    tolerance: float = 1e-8
+    rescaled: Model | None = None
+
+    def __post_init__(self) -> None:
+        random = np.random.default_rng(7)
+        self.x, self.points = random.random((RUNS, 2)), random.random((5, 2))
+        smooth = 2 + np.sin(4 * self.x[:, 0]) + self.x[:, 0] * np.exp(self.x[:, 1])
+        self.y = smooth + 0.1 * random.normal(size=RUNS)
+        self.other_y = 2 + np.cos(3 * self.x.sum(axis=1)) + 0.1 * random.normal(size=RUNS)
+        self.weights = random.uniform(0.5, 2.0, RUNS)
+
+    @functools.cached_property
+    def surrogate(self) -> Any:
+        return fit(self.model, self.x, self.y, self.weights)
+
+    def predict(self, x: Any, y: Any, weights: Any) -> jax.Array:
+        return fit(self.model, x, y, weights)(self.points)
+
+    def assert_close(self, found: Any, expected: Any, tolerance: float = 0.0) -> None:
+        limit = max(self.tolerance, tolerance)
+        np.testing.assert_allclose(found, expected, rtol=limit, atol=limit, equal_nan=False)
+
+
+def mask_equals_deletion(case: Case) -> None:
+    deleted = case.predict(case.x[1:], case.y[1:], case.weights[1:])
+    x, y, weights = case.x.copy(), case.y.copy(), case.weights.copy()
+    y[0] = np.nan
+    case.assert_close(case.predict(x, y, weights), deleted)
+    x[0], y[0], weights[0] = np.nan, np.inf, 0.0
+    case.assert_close(case.predict(x, y, weights), deleted)
+
+
+def leave_one_out_equals_refits(case: Case) -> None:
+    def error(row: int) -> float:
+        others = (np.delete(each, row, axis=0) for each in (case.x, case.y, case.weights))
+        return case.y[row] - float(fit(case.model, *others)(case.x[row]))
+
+    errors = cross_validate(case.model, case.x, case.y, case.weights).errors
+    case.assert_close(errors, [error(row) for row in range(RUNS)])
+
+
+def jit_equals_eager(case: Case) -> None:
+    eager = case.surrogate(case.points)
+    case.assert_close(jax.jit(case.predict)(case.x, case.y, case.weights), eager)
+    case.assert_close(jax.jit(case.surrogate)(case.points), eager)
+
+
+def vmap_equals_a_loop(case: Case) -> None:
+    xs, ys = np.stack([case.x, case.x[::-1]]), np.stack([case.y, case.other_y])
+    batched = jax.vmap(case.predict, (0, 0, None))(xs, ys, case.weights)
+    case.assert_close(
+        batched, [case.predict(*each, case.weights) for each in zip(xs, ys, strict=True)]
+    )
+
+
+def gradients_match_differences(case: Case) -> None:
+    def matches(function: Callable[..., Any], *arguments: np.ndarray) -> None:
+        random, step = np.random.default_rng(0), 1e-5
+        gradients = jax.jit(jax.grad(function, range(len(arguments))))(*arguments)
+        for index, gradient in enumerate(gradients):
+            nudge = step * random.normal(size=gradient.shape)
+            above, below = list(arguments), list(arguments)
+            above[index], below[index] = above[index] + nudge, below[index] - nudge
+            difference = (function(*above) - function(*below)) / (2 * step)
+            case.assert_close(np.vdot(gradient, nudge) / step, difference, 1e-4)
+
+    matches(case.surrogate, case.points[0])
+    matches(lambda *runs: jnp.sum(case.predict(*runs)), case.x, case.y, case.weights)
+    by_parameters = jax.jit(jax.grad(lambda fitted: fitted(case.points[0])))(case.surrogate)
+    assert all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(by_parameters))
+
+
+def units_do_not_matter(case: Case) -> None:
+    def convert(x: np.ndarray) -> np.ndarray:
+        return x * Case.X_FACTORS + Case.X_SHIFTS
+
+    for factor, shift in ((1e-9, 0.0), (1e6, 0.0), (1.0, 1e9)):
+        y = case.y * factor + shift
+        surrogate = fit(case.rescaled or case.model, convert(case.x), y, 1e3 * case.weights)
+        restored = (surrogate(convert(case.points)) - shift) / factor
+        # Adding 1e9 costs the data itself nine digits.
+        case.assert_close(restored, case.surrogate(case.points), 1e-13 * shift)
+
+
+def save_and_load_round_trip(case: Case) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "model.jsurr"
+        if can_save(case.surrogate):
+            save(path, case.surrogate)
+            restored = load(path)
+        else:
+            eqx.tree_serialise_leaves(path, case.surrogate)
+            restored = eqx.tree_deserialise_leaves(path, case.surrogate)
+    np.testing.assert_array_equal(restored(case.points), case.surrogate(case.points))
+
+
+def second_call_does_not_compile(case: Case) -> None:
+    case.predict(case.x, case.y, case.weights)
+    with count_compilations() as compilations:
+        case.predict(case.x[::-1], case.other_y, None)
+    assert not compilations, f"{len(compilations)} compilations"
+
+
+@contextlib.contextmanager
+def count_compilations() -> Iterator[list[str]]:
+    """Yields a list that gains an entry whenever JAX prepares a program."""
+    events: list[str] = []
+
+    def listen(event: str, duration_secs: float, **details: Any) -> None:
+        if event == "/jax/core/compile/jaxpr_to_mlir_module_duration":
+            events.append(event)
+
+    jax.monitoring.register_event_duration_secs_listener(listen)
+    try:
+        yield events
+    finally:
+        jax.monitoring.unregister_event_duration_listener(listen)
+
+
+CHECKS = (
+    mask_equals_deletion,
+    leave_one_out_equals_refits,
+    jit_equals_eager,
+    vmap_equals_a_loop,
+    gradients_match_differences,
+    units_do_not_matter,
+    save_and_load_round_trip,
+    second_call_does_not_compile,
+)

@@ -1,0 +1,57 @@
+import os
+import zipfile
+
+import numpy as np
+import pytest
+
+import jsurr as js
+
+
+@pytest.fixture
+def saved(tmp_path):
+    path = tmp_path / "line.jsurr"
+    js.save(path, js.fit(js.ResponseSurface(1), [0, 1, 2], [[1, 0], [3, 1], [5, 2]]))
+    return path
+
+
+def rewrite(path, old, new):
+    with zipfile.ZipFile(path) as archive:
+        entries = {name: archive.read(name) for name in archive.namelist()}
+    assert old in entries["jsurr.json"]
+    entries["jsurr.json"] = entries["jsurr.json"].replace(old, new)
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, content in entries.items():
+            archive.writestr(name, content)
+
+
+def test_several_outputs(saved):
+    np.testing.assert_allclose(js.load(saved)(10), [21, 10])
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda path: path.write_bytes(path.read_bytes()[:-40]), "damaged"),
+        (lambda path: path.write_text("a,b\n1,2\n"), "not a file that js.save wrote"),
+        (lambda path: path.unlink(), "no such file"),
+        (lambda path: rewrite(path, b'"version": 1', b'"version": 99'), "newer jsurr"),
+        (lambda path: rewrite(path, b'"polynomial"', b'"os.system"'), "damaged"),
+        (lambda path: rewrite(path, b'"shape": [2, 2]', b'"shape": [4]'), "damaged"),
+    ],
+)
+def test_bad_files(saved, damage, message):
+    damage(saved)
+    with pytest.raises(ValueError, match=f"line.jsurr.*{message}"):
+        js.load(saved)
+
+
+def test_a_failed_save_leaves_the_old_file_whole(saved, monkeypatch):
+    def fail(descriptor):
+        raise OSError(28, "No space left on device")
+
+    before = saved.read_bytes()
+    monkeypatch.setattr(os, "fsync", fail)
+    with pytest.raises(ValueError, match="No space left"):
+        js.save(saved, js.fit(js.ResponseSurface(1), [0, 1, 2], [0, 0, 0]))
+    assert saved.read_bytes() == before
+    assert list(saved.parent.iterdir()) == [saved]

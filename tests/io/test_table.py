@@ -1,0 +1,121 @@
+import numpy as np
+import pytest
+
+import jsurr as js
+
+CLEAN = "load,area,sag\n1.5,20,0.25\n-2,3e-2,1\n4,5.125,2\n"
+X, Y = [[1.5, 20], [-2, 0.03], [4, 5.125]], [[0.25], [1], [2]]
+HEADER, BODY = CLEAN.split("\n", 1)
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, **options):
+        path = tmp_path / "runs.csv"
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return js.read_table(path, **options)
+
+    return read
+
+
+def with_first_column(name, cells):
+    return "".join(f"{c},{line}\n" for c, line in zip([name, *cells], CLEAN.split(), strict=True))
+
+
+SAME = {
+    "clean": CLEAN,
+    "semicolons and decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "quoted decimal commas": HEADER + '\n"1,5",20,"0,25"\n-2,3e-2,1\n4,"5,125",2\n',
+    "tabs": CLEAN.replace(",", "\t"),
+    "aligned spaces": CLEAN.replace(",", "   ").replace("\n", " \n  "),
+    "spaces after commas": CLEAN.replace(",", ", "),
+    "windows": CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
+    "old mac": CLEAN.replace("\n", "\r"),
+    "utf-16": CLEAN.encode("utf-16"),
+    "titles": "Beam runs of 3 March\nRuns,3,\n,,\n" + CLEAN,
+    "units": HEADER + "\n[kN],(m2),-\n" + BODY,
+    "comments": "# by, the, solver\n" + CLEAN + "# the end, 3\n",
+    "commented header": "# " + CLEAN.replace(",", " "),
+    "empty rows and columns": "".join(f",{line},,\n\n,,,,,\n" for line in CLEAN.split()),
+    "saved index": with_first_column("", "012"),
+    "run numbers": with_first_column("Run No.", "789"),
+    "run names": with_first_column("case", "abc"),
+    "fortran": CLEAN.replace("3e-2", "3.D-02").replace("-2,", "\N{MINUS SIGN}2,"),
+}
+
+
+@pytest.mark.parametrize("name", SAME)
+def test_files_as_people_save_them(read, name):
+    table = read(SAME[name])
+    assert (table.inputs, table.outputs) == (["load", "area"], ["sag"])
+    assert (table.x.tolist(), table.y.tolist()) == (X, Y)
+
+
+def test_no_header(read):
+    table = read(BODY)
+    assert (table.inputs, table.outputs, table.x.tolist()) == (["x1", "x2"], ["y"], X)
+
+
+def test_columns_by_name_in_any_case(read):
+    table = read(CLEAN, outputs=["LOAD"], ignore=["Sag"])
+    assert (table.inputs, table.y[:, 0].tolist()) == (["area"], [1.5, -2, 4])
+
+
+def test_a_quantity_with_a_bookkeeping_name_stays(read):
+    assert read(with_first_column("ID", ["25", "32", "40"])).inputs[0] == "ID"
+    assert read(with_first_column("run", ["0.25", "0.3", "0.4"])).inputs[0] == "run"
+
+
+@pytest.mark.parametrize("cell", ["", "NaN", "#N/A"])
+def test_failed_runs(read, cell):
+    np.testing.assert_array_equal(read(CLEAN.replace("0.25", cell)).y[:, 0], [np.nan, 1, 2])
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (CLEAN.replace("5.125", "12 kN"), 'row 4, column "area": "12 kN" is not a number'),
+        (CLEAN.replace("1.5,20", "a,b"), 'row 2, column "load": "a" is not a number'),
+        (CLEAN.replace("20", ""), 'row 2, column "area": the cell is empty'),
+        (CLEAN.replace("0.25", "1e999"), 'row 2, column "sag"'),
+        (CLEAN.replace("-2,", "-2,7,"), "row 3: 4 cells, where the table has 3"),
+        (CLEAN.replace("-2,", ""), "row 3: 2 cells, where the table has 3"),
+        (CLEAN.replace("area", "load"), 'repeats the name "load"'),
+        (CLEAN.replace("20", '"1,200"'), 'row 2, column "area": "1,200" is ambiguous'),
+        ("a;b\n1,200;3\n2,500;4\n", "decimals or thousands"),
+        (HEADER + "\nkN,m,mm\n" + BODY, "rows 1 and 2: either could be the header"),
+        (with_first_column("steel", "abc"), "--ignore"),
+        (with_first_column("run", ["1", "2", "Total"]), "looks like a summary"),
+        (HEADER, "no runs found"),
+        ("", "no runs found"),
+        ("y\n1\n2\n", "only one column"),
+        (bytes(range(256)) * 9, "not a text file"),
+    ],
+)
+def test_errors_name_the_place(read, content, message):
+    with pytest.raises(ValueError, match=f"runs.csv.*{message}"):
+        read(content)
+
+
+def test_unknown_column(read):
+    with pytest.raises(ValueError, match='Did you mean "area"'):
+        read(CLEAN, outputs=["aera"])
+
+
+@pytest.mark.parametrize(
+    ("name", "shape"),
+    [
+        ("uci/Concrete_Data.csv", (1030, 8)),
+        ("uci/yacht_hydrodynamics.data", (308, 6)),
+        ("uci/airfoil_self_noise.dat", (1503, 5)),
+        ("dakota/dakota_uq_heat_eq_mlpce_import.hf.dat", (170, 9)),
+    ],
+)
+def test_public_files(data, name, shape):
+    assert js.read_table(data / name).x.shape == shape
+
+
+def test_the_energy_files_agree(data):
+    expected = np.loadtxt(data / "uci" / "ENB2012_data.csv", delimiter=",", skiprows=1)
+    table = js.read_table(data / "uci" / "ENB2012_data_semicolon_decimalcomma.csv", ["y1", "y2"])
+    np.testing.assert_array_equal(np.c_[table.x, table.y], expected)

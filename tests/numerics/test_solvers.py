@@ -1,0 +1,73 @@
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from scipy.optimize import linprog
+
+from bench.optimum import least_distance
+from jsurr.numerics.batching import CPU_BATCH_FLOATS, batched_map
+from jsurr.numerics.bounded_newton import Box, Quadratic, minimise_in_box
+from jsurr.numerics.interior_point import HingeProblem, solve_hinge
+from jsurr.numerics.inverses import cholesky_inverse
+from jsurr.numerics.lagrangian import Round, augmented_lagrangian
+
+solve = jax.jit(solve_hinge)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_interior_point_matches_nnls_on_hard_constraints(seed):
+    random = np.random.default_rng(seed)
+    rows = np.column_stack([np.ones(40), random.normal(size=(40, 5))])
+    bounds = random.normal(size=40)
+    found = solve(HingeProblem(np.ones(6), np.zeros(6), rows, bounds, np.full(40, 20.0))).point
+    np.testing.assert_allclose(found, least_distance(rows, bounds), atol=1e-8)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_interior_point_matches_highs_on_a_linear_programme(seed):
+    random = np.random.default_rng(seed)
+    rows, bounds = random.normal(size=(40, 6)), random.standard_cauchy(40)
+    prices = random.uniform(0, 0.2, 40)
+    slope = 0.3 * prices @ rows
+    found = solve(HingeProblem(np.zeros(6), slope, rows, bounds, prices)).point
+    limits = [(None, None)] * 6 + [(0, None)] * 40
+    exact = linprog(np.r_[slope, prices], -np.hstack([rows, np.eye(40)]), -bounds, bounds=limits)
+    np.testing.assert_allclose(found, exact.x[:6], atol=1e-7)
+
+
+def test_augmented_lagrangian_projects_onto_a_disc():
+    def problem(point, width):
+        cost = (point["x"] - 3) ** 2 + (point["y"] - 4) ** 2
+        return cost / 2, jnp.stack([1 - point["x"] ** 2 - point["y"] ** 2, point["x"] + 5])
+
+    start = {"x": jnp.zeros(()), "y": jnp.zeros(())}
+    found = augmented_lagrangian(problem, start, Round(jnp.ones(10), jnp.full(10, 5.0)), 25)
+    np.testing.assert_allclose([found["x"], found["y"]], [0.6, 0.8], atol=1e-5)
+
+
+def test_bounded_search_finds_the_deeper_well_and_respects_its_box():
+    def wells(p):
+        return 10 * (p[0] ** 2 - 1) ** 2 + 3 * p[0] + (p[1] - 5) ** 2
+
+    def objective(p):
+        return Quadratic(wells(p), jax.grad(wells)(p), jnp.diag(jnp.array([60.0, 2.0])))
+
+    box = Box(jnp.array([-3.0, -3.0]), jnp.array([3.0, 3.0]))
+    point, free = minimise_in_box(objective, jnp.array([[1.2, 0.0], [-0.5, 0.0]]), box)
+    np.testing.assert_allclose(point, [np.roots([40, 0, -40, 3]).min(), 3.0], atol=1e-5)
+    assert free.tolist() == [True, False]
+
+
+def test_blocked_inverse():
+    root = np.random.default_rng(0).normal(size=(601, 601))
+    matrix = root @ root.T + 601 * np.eye(601)
+    found = jax.jit(cholesky_inverse)(np.linalg.cholesky(matrix))
+    np.testing.assert_allclose(found @ matrix, np.eye(601), atol=1e-12)
+
+
+@pytest.mark.parametrize("per_batch", [1, 3, 100])
+def test_batched_map_equals_vmap(per_batch):
+    items = jnp.arange(14.0).reshape(7, 2)
+    found = batched_map(lambda row: (row.sum(), row**2), items, CPU_BATCH_FLOATS // per_batch)
+    np.testing.assert_array_equal(found[0], items.sum(axis=1))
+    np.testing.assert_array_equal(found[1], items**2)
