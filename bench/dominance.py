@@ -41,7 +41,7 @@ def excess_error(order, x, y, surrogate, degree, starts):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--starts", type=int, default=150, help="of the independent search")
-    parser.add_argument("--first-seed", type=int, default=1000)
+    parser.add_argument("--first-seed", type=int, default=5000)
     options = parser.parse_args()
     js.enable_x64()
     print("| order | problem | runs | degree | hold | median excess | worst excess |")

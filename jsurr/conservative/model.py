@@ -7,7 +7,8 @@ from jaxtyping import Array, Float, Scalar
 
 from jsurr.conservative.baseline import Baseline
 from jsurr.conservative.certificate import Certificate, as_criterion
-from jsurr.conservative.exact_fit import exact_change
+from jsurr.conservative.order_search import least_dominating_change
+from jsurr.conservative.ordered_fit import OrderedFit
 from jsurr.conservative.quantile_fit import quantile_change
 from jsurr.conservative.smoothed_fit import smoothed_change
 from jsurr.core.cross_validation import held_out
@@ -88,9 +89,8 @@ class Conservative(Model):
     def _retrain(self, base: Expansion, basis: Orthonormal, y: Array, weights: Array) -> Expansion:
         baseline = Baseline.of(basis, y, weights)
         if isinstance(self.criterion, Order):
-            y_ranking = Ranking.of(baseline.y, weights)
-            start = smoothed_change(self.criterion, *jax.lax.stop_gradient((baseline, y_ranking)))
-            change = exact_change(self.criterion, baseline, y_ranking, start)
+            fit = OrderedFit(self.criterion, baseline, Ranking.of(baseline.y, weights))
+            change = least_dominating_change(fit, smoothed_change(*jax.lax.stop_gradient(fit)))
         elif isinstance(self.criterion, AVaR):
             change = quantile_change(baseline, self.criterion.level)
         else:

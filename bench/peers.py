@@ -1,0 +1,99 @@
+"""Each peer as a function from runs to a predictor. Imports happen inside, in its own process."""
+
+import numpy as np
+
+from bench.optimum import monomials
+
+
+def _on_standardised_inputs(fit):
+    """The peers' defaults assume inputs of size 1."""
+
+    def wrapped(x, y, *settings):
+        centre, spread = x.mean(axis=0), x.std(axis=0)
+        predict = fit((x - centre) / spread, y, *settings)
+        return lambda points: np.ravel(predict((points - centre) / spread))
+
+    return wrapped
+
+
+def sklearn_regressor(dimension, kernel):
+    from sklearn.gaussian_process import GaussianProcessRegressor, kernels
+
+    lengths = np.ones(dimension)
+    shape = kernels.RBF(lengths) if kernel == "gaussian" else kernels.Matern(lengths, nu=2.5)
+    return GaussianProcessRegressor(kernels.ConstantKernel() * shape, normalize_y=True)
+
+
+@_on_standardised_inputs
+def sklearn_gp(x, y, kernel):
+    return sklearn_regressor(x.shape[1], kernel).fit(x, y).predict
+
+
+def sklearn_leave_one_out(x, y):
+    from sklearn.model_selection import LeaveOneOut, cross_val_predict
+
+    x = (x - x.mean(axis=0)) / x.std(axis=0)
+    return y - cross_val_predict(sklearn_regressor(x.shape[1], "gaussian"), x, y, cv=LeaveOneOut())
+
+
+def sklearn_quantile(x, y, degree, level):
+    from sklearn.linear_model import QuantileRegressor
+
+    features, spread = monomials(x, degree)[:, 1:], y.std()
+    regressor = QuantileRegressor(quantile=level, alpha=0).fit(features, y / spread)
+    return lambda points: spread * regressor.predict(features)
+
+
+@_on_standardised_inputs
+def egobox_kriging(x, y):
+    import egobox
+
+    return egobox.Gpx.builder().fit(x, y).predict
+
+
+def smt_kriging(x, y):
+    from smt.surrogate_models import KRG
+
+    model = KRG(print_global=False)
+    model.set_training_values(x, y)
+    model.train()
+    return lambda points: model.predict_values(points)[:, 0]
+
+
+@_on_standardised_inputs
+def scipy_rbf(x, y):
+    from scipy.interpolate import RBFInterpolator
+
+    return RBFInterpolator(x, y, kernel="cubic", degree=1)
+
+
+def openturns_pce(x, y, inputs, degree):
+    import openturns as ot
+
+    marginals = [ot.Uniform(each.low, each.high) for each in inputs.distributions]
+    basis = ot.OrthogonalProductPolynomialFactory(marginals)
+    terms = basis.getEnumerateFunction().getBasisSizeFromTotalDegree(degree)
+    law = ot.JointDistribution(marginals)
+    algorithm = ot.LeastSquaresExpansion(x, y[:, None], law, basis, terms)
+    algorithm.run()
+    metamodel = algorithm.getResult().getMetaModel()
+    return lambda points: np.ravel(metamodel(points))
+
+
+@_on_standardised_inputs
+def pyapprox_dominance(x, y, order, degree, standardise):
+    """Its smoothing width is absolute, so it is timed on raw and on standardised outputs."""
+    from pyapprox.probability import GaussianMarginal
+    from pyapprox.surrogates.affine import basis, expansions, indices, univariate
+    from pyapprox.surrogates.affine.expansions.fitters import stochastic_dominance
+    from pyapprox.util.backends.numpy import NumpyBkd
+
+    backend, dimension = NumpyBkd(), x.shape[1]
+    families = univariate.create_bases_1d([GaussianMarginal(0, 1, backend)] * dimension, backend)
+    terms = indices.compute_hyperbolic_indices(dimension, degree, 1.0, backend)
+    polynomials = basis.OrthonormalPolynomialBasis(families, backend, terms)
+    fitter = stochastic_dominance.FSDFitter if order == "FSD" else stochastic_dominance.SSDFitter
+    centre, spread = (y.mean(), y.std()) if standardise else (0.0, 1.0)
+    expansion = expansions.BasisExpansion(polynomials, backend, nqoi=1)
+    fitted = fitter(backend).fit(expansion, x.T, (y[None] - centre) / spread).surrogate()
+    return lambda points: centre + spread * fitted(points.T)
