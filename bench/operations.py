@@ -122,7 +122,7 @@ def operations():
             for order in ("FSD", "ICX")
             for case in [
                 ("exponential", exponential(3), 100, 7),
-                ("exponential", exponential(3), 300, 3),
+                ("exponential", exponential(3), 300, 2),
                 ("truss", truss, 80, 3),
             ]
         ),

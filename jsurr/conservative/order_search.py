@@ -48,7 +48,11 @@ def _schedule() -> _Move:
     choices[kinds == _Kind.LIFT_TO_TOP] = np.arange(CANDIDATES)
     sizes = np.where(kinds == _Kind.RESTART, 2.0, 10 ** random.uniform(-0.5, 0.4, len(kinds)))
     noise = sizes[:, None] * random.normal(size=(len(kinds), NOISE_LENGTH))
-    return _Move(*map(jnp.asarray, (kinds, random.random(len(kinds)), choices, noise)))
+    picks = random.random(len(kinds))
+    # The top rank matters most, yet its small multiplier would seldom get it picked.
+    first_promotions = np.flatnonzero(kinds == _Kind.PROMOTE)[:3]
+    picks[first_promotions], choices[first_promotions] = 0.0, np.arange(3)
+    return _Move(*map(jnp.asarray, (kinds, picks, choices, noise)))
 
 
 def _disturbed_scores(fit: OrderedFit, at: Optimum, move: _Move) -> Float[Array, " n"]:

@@ -22,8 +22,8 @@ from jsurr.risk.orders import Order, Ranking
 
 # Rough solves are enough to compare local optima. The gap allowed is a share of the cost, plus a
 # share of its lag behind the cost to beat.
-ROUGH_GAP, LAG_GAP = 1e-3, 0.05
-ROUGH_PROGRESS, TIGHT_PROGRESS = 2e-3, 1e-7
+ROUGH_GAP, LAG_GAP = 2e-3, 0.15
+ROUGH_PROGRESS, TIGHT_PROGRESS = 5e-3, 1e-7
 # A descent is dropped when this many more steps like its last would not reach the cost to beat.
 PATIENCE = 2
 MAX_DESCENT = 25

@@ -16,10 +16,10 @@ from jsurr.io.layout import Layout, find_layout
 # These may also be an inner diameter or nitric oxide, so they must count from 0 or 1 as well.
 _SHORT_BOOKKEEPING = ("", "id", "no", "no.", "nr", "nr.")
 _BOOKKEEPING = re.compile(
-    r"#|interface|label|name|(run|case|eval|sample|row|index)[ _-]?(id|no\.?|nr\.?|number|#)?"
+    r"#|interface|label|name|(comment|note|remark)s?|(run|case|eval|sample|row|index)[ _-]?(id|no\.?|nr\.?|number|#)?"
 )
 _SUMMARY = re.compile(r"(grand )?total|sum|mean|average|min|max|std")
-_MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+_MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[,.]\d{3}")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -121,21 +121,15 @@ def _check_decimal_marks(path: Path, layout: Layout, columns: list[int]) -> None
         cells = ((row.line, j, row.cells[j]) for row in layout.rows for j in columns)
         return [(line, j, cell) for line, j, cell in cells if mark in cell and is_number(cell)]
 
-    commas = numbers_with(",")
-    if not commas:
-        return
-    if points := numbers_with("."):
-        line, column, cell = min(commas, points, key=len)[0]
-        fault = "the file has numbers with commas and numbers with points"
-    elif all(_MAYBE_THOUSANDS.fullmatch(cell) for _, _, cell in commas):
-        line, column, cell = commas[0]
-        fault = "the comma could mark decimals or thousands"
-    else:
-        return
-    raise JsurrError(
-        f'{_place(path, layout, line, column)}: "{cell}" is ambiguous: {fault}. '
-        "Save the file with decimal points and no thousands separators."
-    )
+    commas, points = numbers_with(","), numbers_with(".")
+    doubtful = [each for each in commas + points if _MAYBE_THOUSANDS.fullmatch(each[2])]
+    if commas and doubtful and (points or len(doubtful) == len(commas)):
+        line, column, cell = doubtful[0]
+        raise JsurrError(
+            f'{_place(path, layout, line, column)}: "{cell}" is ambiguous, since its mark could '
+            "stand for decimals or thousands. Save the file with decimal points and no thousands "
+            "separators."
+        )
 
 
 def _numbers(path: Path, layout: Layout, columns: list[int], may_fail: bool) -> np.ndarray:
@@ -147,6 +141,8 @@ def _numbers(path: Path, layout: Layout, columns: list[int], may_fail: bool) -> 
         found = f'"{cell[:40]}" is not a number' if cell else "the cell is empty"
         if may_fail:
             remedy = "Write a plain number, or leave it blank if the run failed."
+        elif is_missing(cell):
+            remedy = "Fill it in, or delete the row."
         elif any(is_number(row.cells[column]) for row in layout.rows):
             remedy = "Write a plain number, with no unit or thousands separator."
         else:

@@ -12,10 +12,13 @@ from jsurr.numerics.trees import select
 
 # Objectives are negative log-likelihoods, so these gains are in nats.
 EXPLORING_GAIN = 0.05
+# A start is dropped when its next step promises less than this share of its lag behind the best.
+HOPELESS_SHARE = 0.05
 # Gradients of a fit assume a stationary point, so the winner is polished much further.
 POLISHING_GAIN = 1e-9
 MAX_EVALUATIONS = 50
-FIRST_RADIUS, MAX_RADIUS = 2.0, 8.0
+# Longer steps throw a weak parameter onto a plateau before the others have settled.
+FIRST_RADIUS, MAX_RADIUS = 2.0, 2.5
 # A rejected step that promised less than this has met the objective's rounding noise.
 NOISE_GAIN = 1e-3
 # Makes flat directions solvable without bending the others.
@@ -59,7 +62,11 @@ def _secant_update(curvature: Array, step: Array, change: Array) -> Array:
 
 
 def _descend(
-    objective: Callable[[Array], Quadratic], start: Array, box: Box, polishing: Scalar
+    objective: Callable[[Array], Quadratic],
+    start: Array,
+    box: Box,
+    to_beat: Scalar,
+    polishing: Scalar,
 ) -> _Search:
     def advance(search: _Search) -> _Search:
         trial = jnp.clip(search.point + search.step, box.lower, box.upper)
@@ -81,11 +88,15 @@ def _descend(
         gain = jnp.where(better | (search.gain > NOISE_GAIN), jnp.abs(step @ gradient), 0.0)
         return _Search(point, local, step, radius, gain, search.evaluations + 1)
 
-    enough = jnp.where(polishing, POLISHING_GAIN, EXPLORING_GAIN)
+    def unfinished(search: _Search) -> Array:
+        exploring = jnp.maximum(EXPLORING_GAIN, HOPELESS_SHARE * (search.local.value - to_beat))
+        worthwhile = search.gain > jnp.where(polishing, POLISHING_GAIN, exploring)
+        return (search.evaluations == 0) | (worthwhile & (search.evaluations < MAX_EVALUATIONS))
+
     zeros, infinity = jnp.zeros_like(start), jnp.asarray(jnp.inf, dtype=float)
     unknown = Quadratic(infinity, zeros, jnp.outer(zeros, zeros))
     return jax.lax.while_loop(
-        lambda search: (search.gain > enough) & (search.evaluations < MAX_EVALUATIONS),
+        unfinished,
         advance,
         _Search(start, unknown, zeros, jnp.asarray(FIRST_RADIUS / 2), infinity, jnp.asarray(0)),
     )
@@ -103,7 +114,7 @@ def minimise_in_box(
         best_point, best_value, _ = best
         polishing = index == len(starts)
         start = jnp.where(polishing, best_point, starts[jnp.minimum(index, len(starts) - 1)])
-        search = _descend(objective, start, box, polishing)
+        search = _descend(objective, start, box, best_value, polishing)
         free = box.free(search.point, search.local.gradient)
         wins = search.local.value < best_value
         found = (search.point, search.local.value, free)

@@ -9,6 +9,9 @@ from jaxtyping import Array, Float, Int, Scalar
 from jsurr.numerics.precision import EPSILON
 from jsurr.risk.criterion import Criterion
 
+# Up to here, comparing all pairs is faster than a binary search.
+FEW_ROWS = 128
+
 
 class Ranking(NamedTuple):
     """Rows from the largest value down, with the absent ones last."""
@@ -28,7 +31,8 @@ class Ranking(NamedTuple):
     def rank_at(self, probabilities: Array, side: str) -> Int[Array, " m"]:
         """The rank of the present row that covers each upper-tail probability."""
         last = jnp.sum(self.weights > 0) - 1
-        return jnp.minimum(jnp.searchsorted(self.reach, probabilities, side=side), last)
+        method = "compare_all" if len(self.rows) <= FEW_ROWS else "scan"
+        return jnp.minimum(jnp.searchsorted(self.reach, probabilities, side, method=method), last)
 
     def tail_means(self, values: Float[Array, "n k"], tails: Array) -> Float[Array, "m k"]:
         """The mean of ``values`` over the first ``tails`` of probability."""

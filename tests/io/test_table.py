@@ -40,6 +40,10 @@ SAME = {
     "saved index": with_first_column("", "012"),
     "run numbers": with_first_column("Run No.", "789"),
     "run names": with_first_column("case", "abc"),
+    "remarks": with_first_column("Remarks", ["checked", "", "redo"]),
+    "mixed decimal marks": CLEAN.replace(",", ";")
+    .replace("0.25", "0,25")
+    .replace("5.125", "5.1250"),
     "fortran": CLEAN.replace("3e-2", "3.D-02").replace("-2,", "\N{MINUS SIGN}2,"),
 }
 
