@@ -74,7 +74,8 @@ def _find_header(path: Path, above: list[Row], width: int) -> int | None:
     full = [
         i
         for i, row in enumerate(above)
-        if not _is_units(row) and len(row.cells) >= width and row.filled >= max(2, width - 1)
+        if len(row.cells) >= width and row.filled >= max(2, width - 1)
+        if not _is_units(row) and (row.numbers == 0 or _is_comment(row))
     ]
     if not full:
         return None

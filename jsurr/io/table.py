@@ -16,7 +16,8 @@ from jsurr.io.layout import Layout, find_layout
 # These may also be an inner diameter or nitric oxide, so they must count from 0 or 1 as well.
 _SHORT_BOOKKEEPING = ("", "id", "no", "no.", "nr", "nr.")
 _BOOKKEEPING = re.compile(
-    r"#|interface|label|name|(comment|note|remark)s?|(run|case|eval|sample|row|index)[ _-]?(id|no\.?|nr\.?|number|#)?"
+    r"#|interface|label|name|(comment|note|remark)s?"
+    r"|(run|case|eval|sample|row|index)[ _-]?(id|no\.?|nr\.?|number|#)?"
 )
 _SUMMARY = re.compile(r"(grand )?total|sum|mean|average|min|max|std")
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[,.]\d{3}")

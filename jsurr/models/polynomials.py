@@ -49,9 +49,9 @@ class PolynomialModel(Model):
         return Polynomial(diagnostics, coefficients.at[0].add(mean), basis)
 
     def leave_one_out(self, x: Array, y: Array, weights: Array) -> HeldOut:
-        columns, _, kept = orthonormalise(jax.vmap(self.basis(x, weights))(x), weights)
-        errors = leave_one_out_errors(columns, y - weights @ y, weights)
-        return HeldOut(errors, _diagnose(jnp.sum(weights > 0) - 1, kept))
+        basis = orthonormalise(jax.vmap(self.basis(x, weights))(x), weights)
+        errors = leave_one_out_errors(basis, y - weights @ y, weights)
+        return HeldOut(errors, _diagnose(jnp.sum(weights > 0) - 1, basis.kept))
 
     def workspace(self, runs: int, dimension: int) -> int:
         terms = count_terms(dimension, self.degree)

@@ -19,8 +19,8 @@ POLISHING_GAIN = 1e-9
 MAX_EVALUATIONS = 50
 # Longer steps throw a weak parameter onto a plateau before the others have settled.
 FIRST_RADIUS, MAX_RADIUS = 2.0, 2.5
-# A rejected step that promised less than this has met the objective's rounding noise.
-NOISE_GAIN = 1e-3
+# A few rejected steps that promised less than this mean that rounding noise has taken over.
+NOISE_GAIN, MAX_STALLS = 1e-3, 3
 # Makes flat directions solvable without bending the others.
 RIDGE = 1e-7
 
@@ -49,6 +49,7 @@ class _Search(NamedTuple):
     radius: Scalar
     gain: Scalar
     evaluations: Scalar
+    stalls: Scalar
 
 
 def _secant_update(curvature: Array, step: Array, change: Array) -> Array:
@@ -85,8 +86,9 @@ def _descend(
         damping = jnp.diag(jnp.abs(gradient) / radius + RIDGE)
         system = jnp.where(jnp.outer(free, free), local.curvature, 0.0) + damping
         step = jnp.clip(-cho_solve((jnp.linalg.cholesky(system), True), gradient), -radius, radius)
-        gain = jnp.where(better | (search.gain > NOISE_GAIN), jnp.abs(step @ gradient), 0.0)
-        return _Search(point, local, step, radius, gain, search.evaluations + 1)
+        stalls = search.stalls + (~better & (search.gain < NOISE_GAIN))
+        gain = jnp.where(stalls < MAX_STALLS, jnp.abs(step @ gradient), 0.0)
+        return _Search(point, local, step, radius, gain, search.evaluations + 1, stalls)
 
     def unfinished(search: _Search) -> Array:
         exploring = jnp.maximum(EXPLORING_GAIN, HOPELESS_SHARE * (search.local.value - to_beat))
@@ -95,11 +97,9 @@ def _descend(
 
     zeros, infinity = jnp.zeros_like(start), jnp.asarray(jnp.inf, dtype=float)
     unknown = Quadratic(infinity, zeros, jnp.outer(zeros, zeros))
-    return jax.lax.while_loop(
-        unfinished,
-        advance,
-        _Search(start, unknown, zeros, jnp.asarray(FIRST_RADIUS / 2), infinity, jnp.asarray(0)),
-    )
+    radius, none = jnp.asarray(FIRST_RADIUS / 2), jnp.asarray(0)
+    first = _Search(start, unknown, zeros, radius, infinity, none, none)
+    return jax.lax.while_loop(unfinished, advance, first)
 
 
 def minimise_in_box(

@@ -64,9 +64,10 @@ def orthonormalise(matrix: Float[Array, "n k"], weights: Float[Array, " n"]) -> 
 
 
 def leave_one_out_errors(
-    columns: Float[Array, "n k"], y: Float[Array, " n"], weights: Float[Array, " n"]
+    basis: Orthonormal, y: Float[Array, " n"], weights: Float[Array, " n"]
 ) -> Float[Array, " n"]:
-    """The errors of n least-squares refits, ``r_i / (1 - h_ii)``, from orthonormal columns."""
+    """The errors of n least-squares refits, ``r_i / (1 - h_ii)``."""
+    columns, transform, _ = basis
     rows, terms = columns.shape
     coordinates = (weights * y) @ columns
     residuals = y - columns @ coordinates
@@ -84,8 +85,8 @@ def leave_one_out_errors(
     # Without a pivotal row the rank falls, and the refit drops the last term that the row touches.
     sizes = jnp.abs(risky_columns) * safe_sqrt(risky_weights)[:, None]
     last = jnp.argmax(jnp.where(sizes > RANK_TOLERANCE, jnp.arange(terms)[None], -1), axis=1)
-    entries = jnp.take_along_axis(risky_columns, last[:, None], axis=1)[:, 0]
-    pivotal_errors = coordinates[last] * jnp.sum(risky_columns**2, axis=1)
+    entries = jnp.sum(transform[last] * risky_columns, axis=1)
+    pivotal_errors = (transform @ coordinates)[last] * jnp.sum(risky_columns**2, axis=1)
     pivotal_errors /= jnp.where(pivotal & (entries != 0), entries, 1.0)
 
     errors = residuals / (1 - leverages.at[risky].set(0.0))

@@ -64,8 +64,8 @@ def test_kriging_on_25_runs_of_branin():
         x = js.latin_hypercube(branin.inputs, 25, key=jax.random.key(seed))
         misses = js.fit(js.Kriging(), x, branin(x))(points) - branin(points)
         errors.append(np.sqrt(np.mean(misses**2)) / np.std(branin(points)))
-    # SMT and egobox reach 0.018; a search stuck in a local optimum gives 0.15 or more.
-    assert np.median(errors) < 1.1 * 0.018
+    # SMT 2.15 has a median of 0.036 on these designs. A search that sticks gives 0.15 or more.
+    assert np.median(errors) < 1.1 * 0.036
     assert np.max(errors) < 0.1
 
 
