@@ -23,8 +23,9 @@ from jsurr.numerics.precision import EPSILON
 
 Correlation = Callable[[Array], Array]
 
-# Length scales run from 0.01 to 20,000 standard deviations, and noise up to 20 times the signal.
-LOG_THETA_BOUNDS = (-20.0, 9.0)
+# Length scales run from 0.01 to 1,100 standard deviations, and noise up to 20 times the signal.
+# Longer scales would suit an inert input, but the likelihood then also flattens weak, curved ones.
+LOG_THETA_BOUNDS = (-14.0, 9.0)
 LOG_NUGGET_BOUNDS = (-35.0, 3.0)
 # Starts, as (sum of theta, nugget). One start fails silently on as little as 25 runs of Branin.
 SMOOTH_STARTS = ((0.6, 1e-7), (0.06, 1e-4))
