@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import jax
@@ -5,6 +6,8 @@ import pytest
 
 import jsurr as js
 
+# The test workers inherit this. Their BLAS threads would otherwise spin against each other.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 js.enable_x64()
 jax.config.update("jax_numpy_rank_promotion", "raise")
 
