@@ -8,6 +8,12 @@ import jsurr as js
 
 # The test workers inherit this. Their BLAS threads would otherwise spin against each other.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# Compiling is most of the tests' time, and these make it four times faster. Run
+# `XLA_FLAGS= pytest` to test the programs exactly as users get them.
+QUICK_COMPILATION = "--xla_backend_optimization_level=0"
+if jax.__version_info__ < (0, 11):
+    QUICK_COMPILATION += " --xla_cpu_use_fusion_emitters=false"
+os.environ.setdefault("XLA_FLAGS", QUICK_COMPILATION)
 js.enable_x64()
 jax.config.update("jax_numpy_rank_promotion", "raise")
 

@@ -29,6 +29,25 @@ def sklearn_gp(x, y, kernel):
     return sklearn_regressor(x.shape[1], kernel).fit(x, y).predict
 
 
+@_on_standardised_inputs
+def sklearn_tuned_gp(x, y):
+    """A length scale for each input, noise, four starts, and the likelier of two kernels."""
+    from sklearn.gaussian_process import GaussianProcessRegressor, kernels
+
+    lengths, bounds = np.full(x.shape[1], 2.0), (1e-1, 1e3)
+    fits = [
+        GaussianProcessRegressor(
+            kernels.ConstantKernel(1.0, (1e-2, 1e6)) * shape
+            + kernels.WhiteKernel(1e-4, (1e-12, 1)),
+            normalize_y=True,
+            n_restarts_optimizer=3,
+            random_state=0,
+        ).fit(x, y)
+        for shape in (kernels.RBF(lengths, bounds), kernels.Matern(lengths, bounds, nu=2.5))
+    ]
+    return max(fits, key=lambda fit: fit.log_marginal_likelihood_value_).predict
+
+
 def sklearn_leave_one_out(x, y):
     from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
@@ -77,6 +96,34 @@ def openturns_pce(x, y, inputs, degree):
     algorithm = ot.LeastSquaresExpansion(x, y[:, None], law, basis, terms)
     algorithm.run()
     metamodel = algorithm.getResult().getMetaModel()
+    return lambda points: np.ravel(metamodel(points))
+
+
+def openturns_sparse_pce(x, y, laws, most_terms=1000):
+    """LARS on hyperbolic sets of rising degree. The least corrected leave-one-out error wins."""
+    import openturns as ot
+
+    ot.Log.Show(ot.Log.NONE)
+    order = ot.HyperbolicAnisotropicEnumerateFunction(len(laws), 0.75)
+    families = [ot.StandardDistributionPolynomialFactory(law) for law in laws]
+    basis, results = ot.OrthogonalProductPolynomialFactory(families, order), []
+    selection = ot.LeastSquaresMetaModelSelectionFactory(ot.LARS(), ot.CorrectedLeaveOneOut())
+    for degree in range(1, 13):
+        terms = order.getBasisSizeFromTotalDegree(degree)
+        errors = [result.getErrorHistory() for result in results]
+        # Two degrees that bring nothing end the search, as is usual.
+        if terms > most_terms or (errors and np.argmin([min(e) for e in errors]) < len(errors) - 2):
+            break
+        algorithm = ot.FunctionalChaosAlgorithm(
+            x,
+            y[:, None],
+            ot.JointDistribution(laws),
+            ot.FixedStrategy(basis, terms),
+            ot.LeastSquaresStrategy(selection),
+        )
+        algorithm.run()
+        results.append(algorithm.getResult())
+    metamodel = min(results, key=lambda result: min(result.getErrorHistory())).getMetaModel()
     return lambda points: np.ravel(metamodel(points))
 
 

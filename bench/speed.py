@@ -14,6 +14,7 @@ import numpy as np
 
 import jsurr as js
 from bench.operations import operations
+from bench.tables import print_header, print_row
 
 # A call is repeated until it has had this long, and its fastest time counts.
 SECONDS_PER_DESIGN = 0.3
@@ -68,7 +69,7 @@ def print_rows(operation, results):
         ratio = "" if contestant.startswith("jsurr") else f"{ratio:,.{1 if ratio < 20 else 0}f}x"
         times = duration(result["warm"]), ratio, duration(result["first"])
         cells = [title, contestant, *times, f"{result['peak']:.0f}", accuracy]
-        print("|", " | ".join(cells), "|", flush=True)
+        print_row(*cells)
         title = ""
 
 
@@ -83,8 +84,7 @@ def main():
         warnings.simplefilter("ignore")
         print(json.dumps(measure(by_name[options.worker[0]], options.worker[1])))
         return
-    print("| operation | library | warm | over jsurr | first call | peak MB | accuracy |")
-    print("|---|---|---|---|---|---|---|")
+    print_header("operation", "library", "warm", "over jsurr", "first call", "peak MB", "accuracy")
     for name, operation in by_name.items():
         if not options.only or any(word.lower() in name.lower() for word in options.only):
             results = {each: in_fresh_process(operation, each) for each in operation.contestants}

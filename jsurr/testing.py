@@ -12,7 +12,7 @@ import functools
 import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import equinox as eqx
 import jax
@@ -27,25 +27,36 @@ from jsurr.io.archive import can_save, load, save
 RUNS = 18
 
 
+class Units(NamedTuple):
+    """A change of units: ``x * x_factors + x_shifts``, and likewise for y."""
+
+    x_factors: Any = 1.0
+    x_shifts: Any = 0.0
+    y_factor: float = 1.0
+    y_shift: float = 0.0
+
+
 @dataclasses.dataclass(eq=False)
 class Case:
     """A model, with noisy runs of two inputs in the unit square.
 
     Args:
-        model: the model under test.
+        model: the model under test. If it has settings in the data's units, give a function that
+            makes it for any ``Units``.
         tolerance: for values, of size 1. A model that tunes itself needs more than the default.
-        rescaled: the same model for the inputs ``x * X_FACTORS + X_SHIFTS``, if it has settings
-            in the inputs' units.
+        x_factors: the other units of the inputs. Make them equal if the model compares inputs.
+        y_shift: the other origin of y. Make it 0 if the origin has a meaning.
     """
 
-    X_FACTORS = np.array([1e11, 1e-3])
-    X_SHIFTS = np.array([2e11, -5e-3])
-
-    model: Model
+    model: Any
     tolerance: float = 1e-8
-    rescaled: Model | None = None
+    x_factors: tuple[float, float] = (1e11, 1e-3)
+    y_shift: float = 1e9
 
     def __post_init__(self) -> None:
+        given = self.model
+        self.in_units = (lambda units: given) if isinstance(given, Model) else given
+        self.model = self.in_units(Units(np.ones(2), np.zeros(2)))
         random = np.random.default_rng(7)
         self.x, self.points = random.random((RUNS, 2)), random.random((5, 2))
         smooth = 2 + np.sin(4 * self.x[:, 0]) + self.x[:, 0] * np.exp(self.x[:, 1])
@@ -115,13 +126,12 @@ def gradients_match_differences(case: Case) -> None:
 
 
 def units_do_not_matter(case: Case) -> None:
-    def convert(x: np.ndarray) -> np.ndarray:
-        return x * Case.X_FACTORS + Case.X_SHIFTS
-
-    for factor, shift in ((1e-9, 0.0), (1e6, 0.0), (1.0, 1e9)):
-        y = case.y * factor + shift
-        surrogate = fit(case.rescaled or case.model, convert(case.x), y, 1e3 * case.weights)
-        restored = (surrogate(convert(case.points)) - shift) / factor
+    factors = np.array(case.x_factors)
+    shifts = factors * [2, -5]
+    for factor, shift in ((1e-9, 0.0), (1e6, 0.0), (1.0, case.y_shift)):
+        model, y = case.in_units(Units(factors, shifts, factor, shift)), case.y * factor + shift
+        surrogate = fit(model, case.x * factors + shifts, y, 1e3 * case.weights)
+        restored = (surrogate(case.points * factors + shifts) - shift) / factor
         # Adding 1e9 costs the data itself nine digits.
         case.assert_close(restored, case.surrogate(case.points), 1e-13 * shift)
 

@@ -4,33 +4,60 @@ import jax.numpy as jnp
 import pytest
 
 import jsurr as js
-from jsurr.testing import CHECKS, Case
+from jsurr.testing import CHECKS, Case, Units
 
 # Tuning stops at a tolerance, and favours flat, ill-conditioned kernels.
 TUNED = 1e-4
 
 
-def with_inputs(make):
-    def inputs(factors, shifts):
-        (a, b), (c, d) = factors, shifts
-        return js.Inputs({"u": js.Uniform(c, a + c), "v": js.Gumbel(0.5 * b + d, 0.3 * b)})
-
-    return Case(make(inputs((1, 1), (0, 0))), rescaled=make(inputs(Case.X_FACTORS, Case.X_SHIFTS)))
+def inputs(units):
+    (a, b), (c, d) = units.x_factors, units.x_shifts
+    return js.Inputs({"u": js.Uniform(c, a + c), "v": js.Gumbel(0.5 * b + d, 0.3 * b)})
 
 
-def fixed_kriging(lengths):
-    return js.Kriging("matern32", trend=1, length_scale=lengths, nugget=1e-3)
+def fixed_kriging(units):
+    return js.Kriging("matern32", trend=1, length_scale=0.5 * units.x_factors, nugget=1e-3)
+
+
+def wave(units):
+    def law(p, x):
+        u, v = (x - units.x_shifts) / units.x_factors
+        return units.y_shift + units.y_factor * (p[0] + jnp.sin(p[1] * u) + p[2] * u * jnp.exp(v))
+
+    return js.Parametric(law, np.array([1.0, 3.0, 0.0]))
+
+
+class Sloped(js.Model):
+    """Kriging with gradients that follow the rows, wherever a check moves them."""
+
+    units: Units
+
+    def train(self, x, y, weights):
+        factors, shifts, y_factor, _ = self.units
+        u, v = ((x - shifts[None]) / factors[None]).T
+        slopes = jnp.stack([4 * jnp.cos(4 * u) + jnp.exp(v), u * jnp.exp(v)], axis=1)
+        return js.Kriging(gradients=y_factor * slopes / factors[None]).train(x, y, weights)
 
 
 quadratic = js.ResponseSurface(2)
 CASES = {
     "response_surface": Case(quadratic),
-    "pce": with_inputs(lambda inputs: js.PCE(inputs, 3)),
+    "pce": Case(lambda units: js.PCE(inputs(units), 3, hyperbolic=0.8)),
+    "sparse_pce": Case(js.SparsePCE()),
+    "parametric": Case(wave, TUNED),
+    "log_output": Case(js.LogOutput(quadratic), y_shift=0),
     "rbf": Case(js.RBF(), TUNED),
     "rbf_interpolating": Case(js.RBF("cubic", smoothing=0)),
+    "newrbe": Case(lambda units: js.NewRBE(0.3 * units.x_factors[0]), x_factors=(1e11, 1e11)),
     "kriging": Case(js.Kriging(), TUNED),
-    "kriging_fixed": Case(fixed_kriging(0.5), rescaled=fixed_kriging(0.5 * Case.X_FACTORS)),
+    "kriging_fixed": Case(fixed_kriging),
+    "kriging_product": Case(lambda units: js.Kriging("spherical", js.PCE(inputs(units), 1)), TUNED),
+    "kriging_noise": Case(lambda units: js.Kriging(noise_std=0.1 * units.y_factor), TUNED),
+    "kriging_gradients": Case(Sloped, TUNED),
+    "warped_kriging": Case(js.WarpedKriging("matern52", tuning_runs=15), TUNED),
+    "auto": Case(lambda units: js.Auto(inputs(units)), TUNED),
     "ensemble": Case(js.Ensemble([js.RBF("thin_plate"), quadratic])),
+    "optimal": Case(js.Ensemble([js.ResponseSurface(degree) for degree in (1, 2, 3)], "optimal")),
     "avar": Case(js.Conservative(quadratic, js.AVaR(0.7))),
     "fsd": Case(js.Conservative(quadratic, js.FSD())),
     "icx": Case(js.Conservative(quadratic, js.ICX())),

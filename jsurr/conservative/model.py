@@ -70,7 +70,7 @@ class Conservative(Model):
             spare = Diagnostics.of(base.diagnostics.runs, jnp.sum(basis.kept) + 1)
         else:
             folds = Folds.of(len(y), max(2, min(len(y), FALLBACK_FOLDS)))
-            errors, spare = held_out(self.model, x, y, weights, folds)
+            errors, spare, _ = held_out(self.model, x, y, weights, folds)
             predictions, tested = jax.vmap(base.value)(x), y - errors
             rounding = KERNEL_ROUNDING * safe_reciprocal(Scaling.of(y, weights).inverse_spread)
 

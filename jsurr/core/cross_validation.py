@@ -1,5 +1,6 @@
 """Held-out errors by true refits. A fold is a weight vector, so the refits batch under ``vmap``."""
 
+import dataclasses
 from collections.abc import Callable
 from typing import Any
 
@@ -15,13 +16,25 @@ from jsurr.core.fitting import as_model, audit, fit_output, over_outputs, presen
 from jsurr.core.folds import Folds
 from jsurr.core.model import HeldOut, Model
 from jsurr.numerics.batching import batch_size, batched_map
-from jsurr.numerics.scaling import safe_sqrt
+from jsurr.numerics.scaling import Scaling, safe_sqrt
+from jsurr.risk.measures import upper_tail
+
+# The tail is this share of the runs' probability, at the largest outputs.
+TAIL_SHARE = 0.1
+# Half the width of a normal 95 % interval.
+INTERVAL_SCORE = 1.959964
 
 
 class CrossValidation(eqx.Module):
+    """Every figure is weighted, and there is one for each output."""
+
     errors: Array  # y minus its held-out prediction, shaped like y; NaN where a row is absent
-    rmse: Array  # their weighted root mean square, PRESS_RMS, for each output
-    diagnostics: Diagnostics  # of the worst refit, for each output
+    rmse: Array  # their root mean square, PRESS_RMS
+    r2: Array  # the share of y's variance that is explained; NaN if y is constant
+    tail_rmse: Array  # over the largest tenth of y
+    tail_bias: Array  # the mean error there; positive if the model under-estimates
+    coverage: Array | None  # the share of runs within their 95 % interval, if the model has one
+    diagnostics: Diagnostics  # of the worst refit
 
 
 def cross_validate(
@@ -43,7 +56,7 @@ def cross_validate(
     Array([-1.5, -1.5,  3. ], dtype=float64)
     """
     model, runs = as_model(model), as_runs(x, y, weights)
-    result = _cross_validate(model, runs, Folds.of(len(runs.x), folds, groups))
+    result = validate(model, runs, Folds.of(len(runs.x), folds, groups))
     result.diagnostics.raise_failure(f"A cross-validation refit of {model.label}")
     return result
 
@@ -55,7 +68,7 @@ def held_out(model: Model, x: Array, y: Array, weights: Array, folds: Folds) -> 
         refits = _refit(model, x, y, weights, folds, jnp.arange(folds.count))
         return _assemble(refits, x, y, weights)
     errors = jnp.where(present_rows(y, weights), result.errors, 0.0)
-    return HeldOut(errors, audit(result.diagnostics, errors, x, y, weights))
+    return HeldOut(errors, audit(result.diagnostics, errors, x, y, weights), result.scores)
 
 
 def root_mean_square(errors: Float[Array, "... n"], weights: Float[Array, " n"]) -> Array:
@@ -65,45 +78,61 @@ def root_mean_square(errors: Float[Array, "... n"], weights: Float[Array, " n"])
 class _Refits(eqx.Module):
     rows: Int[Array, "folds largest"]  # padded with n, which indexes nothing
     predictions: Float[Array, "folds largest"]
+    scores: Float[Array, "folds largest"] | None
     diagnostics: Diagnostics
 
 
 def _refit(model: Model, x: Array, y: Array, weights: Array, folds: Folds, which: Array) -> _Refits:
     fold_of_row = folds.fold_of_row(present_rows(y, weights))
-    points, _, _ = scrub(x, y, weights)
+    points, values, _ = scrub(x, y, weights)
 
     def refit_without(fold: Array) -> _Refits:
         withheld = fold_of_row == fold
         surrogate = fit_output(model, x, y, jnp.where(withheld, 0.0, weights))
         (rows,) = jnp.nonzero(withheld, size=folds.largest, fill_value=len(y))
-        predictions = jax.vmap(surrogate.value)(jnp.take(points, rows, axis=0, mode="clip"))
-        return _Refits(rows, predictions, surrogate.diagnostics)
+        where, truth = (jnp.take(each, rows, axis=0, mode="clip") for each in (points, values))
+        scores = jax.vmap(surrogate.standard_score)(where, truth)
+        return _Refits(rows, jax.vmap(surrogate.value)(where), scores, surrogate.diagnostics)
 
     return batched_map(refit_without, which, model.workspace(*x.shape))
 
 
 def _assemble(refits: _Refits, x: Array, y: Array, weights: Array) -> HeldOut:
-    predictions = jnp.zeros_like(y).at[refits.rows].set(refits.predictions, mode="drop")
+    predictions, scores = jax.tree.map(
+        lambda by_fold: jnp.zeros_like(y).at[refits.rows].set(by_fold, mode="drop"),
+        (refits.predictions, refits.scores),
+    )
     errors = jnp.where(present_rows(y, weights), y - predictions, 0.0)
-    return HeldOut(errors, audit(refits.diagnostics.worst(), errors, x, y, weights))
+    return HeldOut(errors, audit(refits.diagnostics.worst(), errors, x, y, weights), scores)
 
 
 def _summarise(result: HeldOut, x: Array, y: Array, weights: Array) -> CrossValidation:
-    _, _, weights = scrub(x, y, weights)
+    _, y, weights = scrub(x, y, weights)
     spoiled = jnp.where(result.diagnostics.ok, 1.0, jnp.nan)
-    errors = jnp.where(weights > 0, result.errors * spoiled, jnp.nan)
-    rmse = root_mean_square(result.errors, weights) * spoiled
-    return CrossValidation(errors, rmse, result.diagnostics)
+    errors, (rows, tail) = result.errors * spoiled, upper_tail(y, weights, TAIL_SHARE)
+    rmse, inverse_spread = root_mean_square(errors, weights), Scaling.of(y, weights).inverse_spread
+    covered = None if result.scores is None else jnp.abs(result.scores) <= INTERVAL_SCORE
+    return CrossValidation(
+        errors=jnp.where(weights > 0, errors, jnp.nan),
+        rmse=rmse,
+        r2=jnp.where(inverse_spread > 0, 1 - (rmse * inverse_spread) ** 2, jnp.nan),
+        tail_rmse=root_mean_square(errors[rows], tail),
+        tail_bias=errors[rows] @ tail,
+        coverage=None if covered is None else weights @ covered.astype(float) * spoiled,
+        diagnostics=result.diagnostics,
+    )
 
 
 @jax.jit
-def _cross_validate(model: Model, runs: Runs, folds: Folds) -> CrossValidation:
-    def validate(y: Array) -> CrossValidation:
+def validate(model: Model, runs: Runs, folds: Folds) -> CrossValidation:
+    """``cross_validate`` on checked arguments. A failure stays in the diagnostics."""
+
+    def one_output(model: Model, y: Array) -> CrossValidation:
         data = (runs.x, y, runs.weights)
         return _summarise(held_out(model, *data, folds), *data)
 
-    result = over_outputs(validate, model, runs)
-    return CrossValidation(result.errors.T, result.rmse, result.diagnostics)
+    result = over_outputs(one_output, model, runs)
+    return dataclasses.replace(result, errors=result.errors.T)
 
 
 def cross_validate_in_steps(
@@ -113,8 +142,8 @@ def cross_validate_in_steps(
 
     A failure stays in the diagnostics.
     """
-    if folds.single_rows and type(model).leave_one_out is not Model.leave_one_out:
-        return _cross_validate(model, runs, folds)
+    if folds.single_rows and jax.eval_shape(type(model).leave_one_out, model, *runs) is not None:
+        return validate(model, runs, folds)
     size = max(batch_size(folds.count, model.workspace(*runs.x.shape)), folds.count // 10)
     steps = []
     for first in range(0, folds.count, size):

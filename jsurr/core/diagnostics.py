@@ -21,6 +21,8 @@ class Failure(enum.IntEnum):
     MISSES_DATA = 3
     NOT_FINITE = 4
     NOT_CONSERVATIVE = 5
+    NOT_POSITIVE = 6
+    NOT_CONVERGED = 7
 
 
 _MESSAGES = {
@@ -31,13 +33,22 @@ _MESSAGES = {
     ),
     Failure.MISSES_DATA: (
         "it was told to interpolate but misses row {worst_row:.0f} (counted from 0), whose "
-        "nearest neighbour is row {nearest_row:.0f}. Let it estimate the noise"
+        "nearest neighbour is row {nearest_row:.0f}. Let it estimate the noise, or narrow "
+        "its kernel"
     ),
     Failure.NOT_FINITE: (
         "the arithmetic overflowed or met a singular matrix. Rescale values beyond 1e150, "
         "or leave the model's settings at their defaults"
     ),
     Failure.NOT_CONSERVATIVE: "rounding defeated the certificate. Choose a lower degree",
+    Failure.NOT_POSITIVE: (
+        "y is not positive in row {worst_row:.0f} (counted from 0), so it has no logarithm. "
+        "Use js.WarpedKriging() or js.Auto(), which take any y"
+    ),
+    Failure.NOT_CONVERGED: (
+        "the search for its parameters met NaN or did not settle. Give initial values nearer the "
+        "answer, a penalty, or more max_steps"
+    ),
 }
 
 
@@ -48,7 +59,7 @@ class Diagnostics(eqx.Module):
     runs: Array  # rows that took part
     required_runs: Array
     failed_runs: Array  # rows left out because y is NaN
-    worst_row: Array  # these two are set with Failure.MISSES_DATA
+    worst_row: Array  # these two are set by the failures that name a row
     nearest_row: Array
 
     @classmethod

@@ -1,10 +1,9 @@
 """``fit``: argument checks, absent rows, several outputs and failures, once for every model."""
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
-import equinox as eqx
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
@@ -12,7 +11,9 @@ from jaxtyping import Array, Float
 from jsurr.core.arguments import Runs, as_runs
 from jsurr.core.diagnostics import Diagnostics, Failure
 from jsurr.core.model import Model
+from jsurr.core.per_run import for_output
 from jsurr.core.surrogate import Surrogate
+from jsurr.errors import JsurrError
 from jsurr.numerics.batching import batched_map
 from jsurr.numerics.checks import as_instance
 
@@ -41,16 +42,27 @@ def as_model(model: Any) -> Model:
     return as_instance("model", model, Model, "js.Kriging()")
 
 
+def as_models(taker: str, models: Any) -> tuple[Model, ...]:
+    if not isinstance(models, Sequence) or not models:
+        raise JsurrError(f"{taker} takes a list of models, such as [js.Kriging(), js.RBF()].")
+    return tuple(map(as_model, models))
+
+
 @jax.jit
 def _fit(model: Model, runs: Runs) -> Surrogate:
-    return over_outputs(lambda y: fit_output(model, runs.x, y, runs.weights), model, runs)
+    return over_outputs(lambda model, y: fit_output(model, runs.x, y, runs.weights), model, runs)
 
 
-def over_outputs(function: Callable[[Any], Result], model: Model, runs: Runs) -> Result:
-    """Apply a function of one output to each column of ``y``, stacking along a first axis."""
+def over_outputs(function: Callable[[Model, Any], Result], model: Model, runs: Runs) -> Result:
+    """Apply ``function(model, y)`` to each column of ``y``, stacking along a first axis."""
+    columns = runs.y.reshape(len(runs.y), -1).T
+
+    def one(index: Any) -> Result:
+        return function(for_output(model, index, len(columns)), columns[index])
+
     if runs.y.ndim == 1:
-        return function(runs.y)
-    return batched_map(function, runs.y.T, model.workspace(*runs.x.shape))
+        return one(0)
+    return batched_map(one, jnp.arange(len(columns)), model.workspace(*runs.x.shape))
 
 
 def present_rows(y: Array, weights: Array) -> Array:
@@ -89,5 +101,4 @@ def fit_output(
 ) -> Surrogate:
     """The pure fit of one output. Wrappers and folds fit their models through it."""
     surrogate = model.train(*scrub(x, y, weights))
-    diagnostics = audit(surrogate.diagnostics, surrogate, x, y, weights)
-    return eqx.tree_at(lambda fitted: fitted.diagnostics, surrogate, diagnostics)
+    return surrogate.with_diagnostics(audit(surrogate.diagnostics, surrogate, x, y, weights))

@@ -25,6 +25,12 @@ def _shuffle_keys(count: int) -> np.ndarray:
     return np.random.default_rng(0).random(count)
 
 
+def shuffled_order(present: Bool[Array, " n"]) -> Int[Array, " n"]:
+    """The present rows, shuffled as if the absent ones were deleted, and then the absent."""
+    keys = jnp.asarray(_shuffle_keys(len(present)))[jnp.cumsum(present) - 1]
+    return jnp.argsort(jnp.where(present, keys, jnp.inf))
+
+
 class Folds(eqx.Module):
     count: int = eqx.field(static=True)
     largest: int = eqx.field(static=True)
@@ -59,6 +65,5 @@ class Folds(eqx.Module):
         elif self.single_rows:
             labels = jnp.arange(rows)
         else:
-            keys = jnp.asarray(_shuffle_keys(rows))[jnp.cumsum(present) - 1]
-            labels = jnp.argsort(jnp.argsort(jnp.where(present, keys, jnp.inf))) % self.count
+            labels = jnp.argsort(shuffled_order(present)) % self.count
         return jnp.where(present, labels, -1)

@@ -15,6 +15,7 @@ class HeldOut(NamedTuple):
 
     errors: Float[Array, " n"]
     diagnostics: Diagnostics
+    scores: Float[Array, " n"] | None = None  # the errors in the refits' own standard deviations
 
 
 class Model(eqx.Module):

@@ -4,7 +4,7 @@ import abc
 import math
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import equinox as eqx
 import jax
@@ -32,6 +32,13 @@ class Surrogate(eqx.Module):
 
     @abc.abstractmethod
     def value(self, point: Float[Array, " d"]) -> Scalar: ...
+
+    def standard_score(self, point: Float[Array, " d"], y: Scalar) -> Scalar | None:
+        """By how many of its own standard deviations it would miss ``y``, if it has any."""
+        return None
+
+    def with_diagnostics(self, diagnostics: Diagnostics) -> Self:
+        return eqx.tree_at(lambda fitted: fitted.diagnostics, self, diagnostics)
 
     def __call__(self, x: Any) -> Array:
         """Predict: (m, d) gives (m,) or (m, q), and (d,) gives () or (q,)."""

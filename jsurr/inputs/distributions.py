@@ -6,14 +6,17 @@ import math
 import equinox as eqx
 import jax.numpy as jnp
 import numpy as np
-from jax.scipy.special import log_ndtr, ndtr, ndtri
+from jax.scipy.special import gammaln, log_ndtr, ndtr, ndtri
 from jaxtyping import Array, ArrayLike
 
 from jsurr.errors import JsurrError
 from jsurr.numerics.checks import as_number, as_positive, is_traced
+from jsurr.numerics.roots import increasing_root
 
-# Gauss rules of this size integrate the products of polynomials up to degree 47 exactly.
-QUADRATURE_NODES = 48
+# Every quadrature integrates the products of polynomials up to this degree to rounding.
+MAX_DEGREE = 24
+GAUSS_NODES = 32
+_SCORES = np.linspace(-16.0, 16.0, 321)
 
 
 class Distribution(eqx.Module):
@@ -30,10 +33,28 @@ class Distribution(eqx.Module):
     def quantile(self, probabilities: ArrayLike) -> Array:
         return self.from_normal(ndtri(probabilities))
 
-    def quadrature(self) -> tuple[Array, np.ndarray]:
-        """Nodes and probabilities that reproduce the distribution's moments."""
-        scores, weights = np.polynomial.hermite_e.hermegauss(QUADRATURE_NODES)
-        return self.from_normal(scores), weights / weights.sum()
+    def quadrature(self) -> tuple[Array, Array]:
+        """Nodes and probabilities that reproduce the moments: the trapezoid rule on the scores."""
+        densities = np.exp(-(_SCORES**2) / 2)
+        return self.from_normal(_SCORES), jnp.asarray(densities / densities.sum())
+
+
+def as_interval(kind: str, low: float, high: float) -> tuple[float, float]:
+    low, high = as_number("low", low), as_number("high", high)
+    if not is_traced(low, high) and low >= high:
+        raise JsurrError(f"{kind} needs low < high, not low={low:g} and high={high:g}.")
+    return low, high
+
+
+def unit_legendre_rule() -> tuple[np.ndarray, np.ndarray]:
+    nodes, weights = np.polynomial.legendre.leggauss(GAUSS_NODES)
+    return (nodes + 1) / 2, weights / 2
+
+
+def _log_cdf(scores: ArrayLike) -> Array:
+    """``log_ndtr`` loses the relative digits of a value near 0."""
+    upper = jnp.log1p(-ndtr(-jnp.abs(scores)))
+    return jnp.where(jnp.asarray(scores) > 1, upper, log_ndtr(scores))
 
 
 class Uniform(Distribution):
@@ -43,9 +64,7 @@ class Uniform(Distribution):
     high: float
 
     def __init__(self, low: float, high: float) -> None:
-        self.low, self.high = as_number("low", low), as_number("high", high)
-        if not is_traced(self.low, self.high) and self.low >= self.high:
-            raise JsurrError(f"Uniform needs low < high, not low={low} and high={high}.")
+        self.low, self.high = as_interval("Uniform", low, high)
 
     @property
     def mean(self) -> float:
@@ -64,12 +83,12 @@ class Uniform(Distribution):
     def quantile(self, probabilities: ArrayLike) -> Array:
         return self.low + (self.high - self.low) * jnp.asarray(probabilities)
 
-    def quadrature(self) -> tuple[Array, np.ndarray]:
-        nodes, weights = np.polynomial.legendre.leggauss(QUADRATURE_NODES)
-        return self.quantile((nodes + 1) / 2), weights / 2
+    def quadrature(self) -> tuple[Array, Array]:
+        nodes, weights = unit_legendre_rule()
+        return self.quantile(nodes), jnp.asarray(weights)
 
 
-class _ByMoments(Distribution):
+class ByMoments(Distribution):
     mean: float
     std: float
 
@@ -77,7 +96,7 @@ class _ByMoments(Distribution):
         self.mean, self.std = as_number("mean", mean), as_positive("std", std)
 
 
-class Normal(_ByMoments):
+class Normal(ByMoments):
     """The normal distribution."""
 
     def from_normal(self, scores: ArrayLike) -> Array:
@@ -87,11 +106,17 @@ class Normal(_ByMoments):
         return ndtr((jnp.asarray(values) - self.mean) / self.std)
 
 
-class LogNormal(_ByMoments):
+class LogNormal(ByMoments):
     """The lognormal distribution. ``mean`` and ``std`` are the variable's, not its logarithm's."""
 
     def __check_init__(self) -> None:
         as_positive("A lognormal's mean", self.mean)
+
+    @classmethod
+    def from_log(cls, mean: float, std: float) -> "LogNormal":
+        """From the mean and standard deviation of the logarithm."""
+        own_mean = math.exp(mean + std**2 / 2)
+        return cls(own_mean, own_mean * math.sqrt(math.expm1(std**2)))
 
     @property
     def log_std(self) -> Array:
@@ -105,7 +130,7 @@ class LogNormal(_ByMoments):
         return ndtr(logs / self.log_std + self.log_std / 2)
 
 
-class Gumbel(_ByMoments):
+class Gumbel(ByMoments):
     """The Gumbel distribution of maxima, such as the largest load in a year."""
 
     @property
@@ -113,8 +138,34 @@ class Gumbel(_ByMoments):
         return self.std * math.sqrt(6) / math.pi
 
     def from_normal(self, scores: ArrayLike) -> Array:
-        return self.mean - self.scale * (jnp.log(-log_ndtr(scores)) + np.euler_gamma)
+        return self.mean - self.scale * (jnp.log(-_log_cdf(scores)) + np.euler_gamma)
 
     def cdf(self, values: ArrayLike) -> Array:
         reduced = (jnp.asarray(values) - self.mean) / self.scale + np.euler_gamma
         return jnp.exp(-jnp.exp(-reduced))
+
+
+class Weibull(ByMoments):
+    """The two-parameter Weibull distribution, such as a strength or a wind speed."""
+
+    def __check_init__(self) -> None:
+        as_positive("A Weibull's mean", self.mean)
+
+    @property
+    def shape(self) -> Array:
+        def log_second_moment(log_power: Array, target: Array) -> Array:
+            power = jnp.exp(log_power)
+            return gammaln(1 + 2 * power) - 2 * gammaln(1 + power) - target
+
+        target = jnp.log1p((self.std / self.mean) ** 2)
+        return jnp.exp(-increasing_root(log_second_moment, target, -20.0, 5.0))
+
+    @property
+    def scale(self) -> Array:
+        return self.mean * jnp.exp(-gammaln(1 + 1 / self.shape))
+
+    def from_normal(self, scores: ArrayLike) -> Array:
+        return self.scale * (-_log_cdf(-jnp.asarray(scores))) ** (1 / self.shape)
+
+    def cdf(self, values: ArrayLike) -> Array:
+        return -jnp.expm1(-((jnp.maximum(values, 0.0) / self.scale) ** self.shape))

@@ -7,15 +7,22 @@ from typing import Any
 import equinox as eqx
 import jax
 import jax.numpy as jnp
+from jax.scipy.special import ndtr, ndtri
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from jsurr.errors import JsurrError
+from jsurr.inputs.copula import copula_factor
 from jsurr.inputs.distributions import Distribution
 from jsurr.numerics.checks import as_count, as_floats, as_instance
+from jsurr.numerics.inverses import inverse_upper
+from jsurr.numerics.precision import EPSILON
 
 
 class Inputs(eqx.Module):
-    """Independent, named distributions. Their order is the order of the columns of ``x``.
+    """Named distributions. Their order is the order of the columns of ``x``.
+
+    ``correlation`` joins them by a Gaussian copula: it gives, for pairs of names, the correlation
+    of the two inputs' normal scores. Other pairs are independent.
 
     >>> import jsurr as js
     >>> inputs = js.Inputs({"load": js.Gumbel(mean=5e4, std=7.5e3), "area": js.Uniform(1, 3)})
@@ -25,8 +32,13 @@ class Inputs(eqx.Module):
 
     names: tuple[str, ...] = eqx.field(static=True)
     distributions: tuple[Distribution, ...]
+    copula: Float[Array, "d d"] | None  # the Cholesky factor of the scores' correlation matrix
 
-    def __init__(self, distributions: Mapping[str, Distribution]) -> None:
+    def __init__(
+        self,
+        distributions: Mapping[str, Distribution],
+        correlation: Mapping[tuple[str, str], float] | None = None,
+    ) -> None:
         if not isinstance(distributions, Mapping) or not distributions:
             raise JsurrError('Inputs takes names and distributions: {"area": js.Uniform(1, 3)}.')
         self.names = tuple(map(str, distributions))
@@ -34,17 +46,49 @@ class Inputs(eqx.Module):
             as_instance(f'Input "{name}"', value, Distribution, "js.Normal(0, 1)")
             for name, value in distributions.items()
         )
+        self.copula = None if correlation is None else copula_factor(self.names, correlation)
 
     def __len__(self) -> int:
         return len(self.names)
 
+    @property
+    def independent(self) -> bool:
+        return self.copula is None
+
     def from_unit(self, points: Any) -> Float[Array, "... d"]:
-        """Map points of the unit cube to the inputs' own units."""
-        return self._by_column(points, lambda distribution, column: distribution.quantile(column))
+        """Map uniform points of the unit cube to points that follow the inputs' distribution."""
+        if self.independent:
+            return self.quantiles(points)
+        return self.from_normal(ndtri(self._checked(points)))
 
     def to_unit(self, points: Any) -> Float[Array, "... d"]:
-        """Map points in the inputs' own units to the unit cube."""
-        return self._by_column(points, lambda distribution, column: distribution.cdf(column))
+        """The inverse of ``from_unit``."""
+        levels = self._by_column(points, lambda distribution, column: distribution.cdf(column))
+        if self.copula is None:
+            return levels
+        scores = ndtri(jnp.clip(levels, EPSILON, 1 - EPSILON))
+        return ndtr(scores @ inverse_upper(self.copula.T))
+
+    def from_normal(self, scores: Any) -> Float[Array, "... d"]:
+        """Map independent standard normal scores to points that follow the distribution."""
+        scores = self._checked(scores)
+        return self._by_column(
+            scores if self.copula is None else scores @ self.copula.T,
+            lambda distribution, column: distribution.from_normal(column),
+        )
+
+    def quantiles(self, levels: Any) -> Float[Array, "... d"]:
+        """Each input's own quantile, whatever the correlation."""
+        return self._by_column(levels, lambda distribution, column: distribution.quantile(column))
+
+    def quadrature(self) -> tuple[Float[Array, "m d"], Float[Array, "m d"]]:
+        """Each input's own nodes and probabilities, padded to one length."""
+        nodes, masses = zip(*(each.quadrature() for each in self.distributions), strict=True)
+        size = max(map(len, nodes))
+        return (
+            jnp.stack([jnp.pad(each, (0, size - len(each)), "edge") for each in nodes], axis=1),
+            jnp.stack([jnp.pad(each, (0, size - len(each))) for each in masses], axis=1),
+        )
 
     def sample(self, n: int, *, key: PRNGKeyArray) -> Float[Array, "n d"]:
         """``n`` independent random points."""
@@ -52,14 +96,19 @@ class Inputs(eqx.Module):
 
     @partial(jax.jit, static_argnums=1)
     def _sample(self, n: int, key: PRNGKeyArray) -> Float[Array, "n d"]:
-        scores = jax.random.normal(key, (n, len(self)))
-        return self._by_column(
-            scores, lambda distribution, column: distribution.from_normal(column)
-        )
+        return self.from_normal(jax.random.normal(key, (n, len(self))))
 
-    def _by_column(self, points: Any, convert: Callable[[Distribution, Any], Array]) -> Array:
+    def _checked(self, points: Any) -> Any:
         points = as_floats("points", points)
         if points.shape[-1:] != (len(self),):
             raise JsurrError(f"points has shape {points.shape}, but there are {len(self)} inputs.")
+        return points
+
+    def _by_column(self, points: Any, convert: Callable[[Distribution, Any], Array]) -> Array:
+        points = self._checked(points)
         columns = [convert(each, points[..., j]) for j, each in enumerate(self.distributions)]
         return jnp.stack(columns, axis=-1)
+
+
+def as_inputs(inputs: Any) -> Inputs:
+    return as_instance("inputs", inputs, Inputs, "js.Inputs({...})")

@@ -16,13 +16,16 @@ from jsurr.conservative.certificate import Certificate
 from jsurr.conservative.model import ConservativeSurrogate
 from jsurr.core.diagnostics import Diagnostics
 from jsurr.core.surrogate import Surrogate
-from jsurr.ensemble.model import Blend
+from jsurr.ensemble.blend import Blend
 from jsurr.errors import JsurrError
-from jsurr.models.basis import PolynomialBasis
-from jsurr.models.kernel_runs import Frame
-from jsurr.models.kriging import KrigingSurrogate
-from jsurr.models.polynomials import Polynomial
+from jsurr.models.basis import GradedBasis, Recurrence, SparseBasis
+from jsurr.models.correlations import Interacting, Product, Radial, WithSlopes
+from jsurr.models.kernel_runs import Frame, KernelSum
+from jsurr.models.log_output import Exponentiated
+from jsurr.models.polynomials import Chaos, Polynomial
+from jsurr.models.posterior import KrigingSurrogate
 from jsurr.models.rbf import RBFSurrogate
+from jsurr.models.warped_kriging import WarpedSurrogate
 from jsurr.numerics.checks import as_instance
 from jsurr.numerics.precision import require_x64
 from jsurr.numerics.scaling import Scaling
@@ -35,14 +38,24 @@ _TREE = "jsurr.json"
 _TYPES: dict[str, type] = {
     "blend": Blend,
     "certificate": Certificate,
+    "chaos": Chaos,
     "conservative": ConservativeSurrogate,
     "diagnostics": Diagnostics,
+    "exponentiated": Exponentiated,
     "frame": Frame,
+    "graded_basis": GradedBasis,
+    "interacting_kernel": Interacting,
+    "kernel_sum": KernelSum,
     "kriging": KrigingSurrogate,
     "polynomial": Polynomial,
-    "polynomial_basis": PolynomialBasis,
+    "product_kernel": Product,
+    "radial_kernel": Radial,
     "rbf": RBFSurrogate,
+    "recurrence": Recurrence,
     "scaling": Scaling,
+    "slope_kernel": WithSlopes,
+    "sparse_basis": SparseBasis,
+    "warped": WarpedSurrogate,
 }
 _TAGS = {kind: tag for tag, kind in _TYPES.items()}
 

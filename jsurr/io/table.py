@@ -122,9 +122,11 @@ def _check_decimal_marks(path: Path, layout: Layout, columns: list[int]) -> None
         cells = ((row.line, j, row.cells[j]) for row in layout.rows for j in columns)
         return [(line, j, cell) for line, j, cell in cells if mark in cell and is_number(cell)]
 
-    commas, points = numbers_with(","), numbers_with(".")
+    if not (commas := numbers_with(",")):
+        return
+    points = numbers_with(".")
     doubtful = [each for each in commas + points if _MAYBE_THOUSANDS.fullmatch(each[2])]
-    if commas and doubtful and (points or len(doubtful) == len(commas)):
+    if doubtful and (points or len(doubtful) == len(commas)):
         line, column, cell = doubtful[0]
         raise JsurrError(
             f'{_place(path, layout, line, column)}: "{cell}" is ambiguous, since its mark could '

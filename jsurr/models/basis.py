@@ -1,9 +1,9 @@
-"""Products of orthonormal polynomials, up to a total degree."""
+"""Products of orthonormal polynomials."""
 
+import abc
 import functools
 import itertools
-import math
-from collections import Counter
+from collections.abc import Iterator
 
 import equinox as eqx
 import jax
@@ -12,6 +12,7 @@ import numpy as np
 from jaxtyping import Array, Float
 
 from jsurr.errors import JsurrError
+from jsurr.numerics.recurrences import orthonormal_values
 from jsurr.numerics.scaling import Scaling, safe_reciprocal, safe_sqrt
 
 # Least squares costs runs x terms^2, and needs more runs than terms.
@@ -20,35 +21,8 @@ MAX_TERMS = 3000
 VANISHING_NORM = 1e-7
 
 
-def count_terms(dimension: int, degree: int) -> int:
-    terms = math.comb(dimension + degree, degree)
-    if terms > MAX_TERMS:
-        raise JsurrError(
-            f"Degree {degree} in {dimension} inputs has {terms:,} terms, and the limit is "
-            f"{MAX_TERMS:,}. Lower the degree, or use js.Kriging()."
-        )
-    return terms
-
-
-@functools.cache
-def _factors(dimension: int, degree: int) -> np.ndarray:
-    """Each term's factors, as indices into the flat table of (power, input), padded with P_0.
-
-    The order is graded and lexicographic, so that dropping dependent terms keeps the low ones.
-    """
-    factors = np.zeros((max(1, min(dimension, degree)), count_terms(dimension, degree)), np.int32)
-    terms = itertools.chain.from_iterable(
-        itertools.combinations_with_replacement(range(dimension), total)
-        for total in range(degree + 1)
-    )
-    for term, inputs in enumerate(terms):
-        for slot, (column, power) in enumerate(Counter(inputs).items()):
-            factors[slot, term] = power * dimension + column
-    return factors
-
-
-class PolynomialBasis(eqx.Module):
-    """For each standardised input, ``P_k+1 = ((z - shift_k) P_k - norm_k-1 P_k-1) / norm_k``."""
+class Recurrence(eqx.Module):
+    """The orthonormal polynomials of each standardised input."""
 
     scaling: Scaling
     shifts: Float[Array, "degree d"]
@@ -57,9 +31,8 @@ class PolynomialBasis(eqx.Module):
     @classmethod
     def orthonormal_on(
         cls, nodes: Float[Array, "m d"], weights: Float[Array, "m d"], degree: int
-    ) -> "PolynomialBasis":
+    ) -> "Recurrence":
         """Stieltjes' procedure, on each column's own discrete distribution."""
-        count_terms(nodes.shape[1], degree)
         scaling = jax.vmap(Scaling.of, 1)(nodes, weights)
         z = jax.vmap(scaling)(nodes)
 
@@ -79,22 +52,79 @@ class PolynomialBasis(eqx.Module):
     @classmethod
     def for_runs(
         cls, x: Float[Array, "n d"], weights: Float[Array, " n"], degree: int
-    ) -> "PolynomialBasis":
-        """A well-conditioned basis. Only its span matters, so it needs no gradient."""
-        x, weights = jax.lax.stop_gradient((x, weights))
+    ) -> "Recurrence":
         return cls.orthonormal_on(x, jnp.broadcast_to(weights[:, None], x.shape), degree)
+
+    def table(self, point: Float[Array, " d"]) -> Float[Array, " entries"]:
+        """``P_k`` of input ``j`` is at ``k d + j``."""
+        return orthonormal_values(self.scaling(point), self.shifts, self.norms).ravel()
+
+
+class Basis(eqx.Module):
+    """Terms that are products of entries of the recurrence's table. The first is the constant."""
+
+    recurrence: Recurrence
 
     @property
     def dimension(self) -> int:
-        return self.shifts.shape[-1]
+        return self.recurrence.shifts.shape[-1]
+
+    @abc.abstractmethod
+    def entries(self) -> Array | np.ndarray:
+        """Each term's factors, padded with 0, as columns. Past the table, an entry is 0."""
+
+    @property
+    def powers(self) -> Float[Array, "terms d"]:
+        """Each term's degree in each input."""
+        degrees, columns = jnp.divmod(jnp.asarray(self.entries()), self.dimension)
+        degrees = jnp.where(degrees > self.recurrence.shifts.shape[-2], 0, degrees)
+        return jnp.sum(degrees[..., None] * jax.nn.one_hot(columns, self.dimension), axis=-3)
 
     def __call__(self, point: Float[Array, " d"]) -> Float[Array, " terms"]:
-        z = self.scaling(point)
-        table, scaled_previous = [jnp.ones_like(z)], 0.0
-        for shift, norm in zip(self.shifts, self.norms, strict=True):
-            following = ((z - shift) * table[-1] - scaled_previous) * safe_reciprocal(norm)
-            scaled_previous = norm * table[-1]
-            table.append(following)
-        flat = jnp.concatenate(table)
-        slots = _factors(self.dimension, len(self.shifts))
-        return functools.reduce(jnp.multiply, (flat[slot] for slot in slots))
+        table = jnp.append(self.recurrence.table(point), 0.0)
+        return functools.reduce(jnp.multiply, (table[slot] for slot in self.entries()))
+
+
+class GradedBasis(Basis):
+    """All the terms whose powers have a ``hyperbolic``-norm within the degree."""
+
+    hyperbolic: float = eqx.field(static=True, default=1.0)
+
+    def entries(self) -> np.ndarray:
+        return graded_entries(self.dimension, self.recurrence.shifts.shape[-2], self.hyperbolic)
+
+
+class SparseBasis(Basis):
+    """Chosen terms, and then terms that are 0."""
+
+    chosen: Float[Array, "slots terms"]  # floats, since an integer leaf would break jax.grad
+
+    def entries(self) -> Array:
+        return self.chosen.astype(int)
+
+
+@functools.cache
+def graded_entries(dimension: int, degree: int, hyperbolic: float) -> np.ndarray:
+    """The order is graded and lexicographic, so that dropping dependent terms keeps low ones."""
+
+    def terms(total: int, first: int, room: float) -> Iterator[tuple[int, ...]]:
+        if total == 0:
+            yield ()
+        elif total**hyperbolic <= room:
+            for column, power in itertools.product(range(first, dimension), range(total, 0, -1)):
+                left = room - power**hyperbolic
+                for rest in terms(total - power, column + 1, left):
+                    yield (power * dimension + column, *rest)
+
+    room = degree**hyperbolic * (1 + 1e-12)
+    graded = itertools.chain.from_iterable(terms(total, 0, room) for total in range(degree + 1))
+    found = list(itertools.islice(graded, MAX_TERMS + 1))
+    if len(found) > MAX_TERMS:
+        raise JsurrError(
+            f"Degree {degree} in {dimension} inputs has too many terms: the limit is "
+            f"{MAX_TERMS:,}. Lower the degree, or use js.SparsePCE() or js.Kriging()."
+        )
+    entries = np.zeros((max(1, *map(len, found)), len(found)), np.int32)
+    for index, term in enumerate(found):
+        entries[: len(term), index] = term
+    return entries

@@ -1,4 +1,7 @@
-"""Radial functions, each written in the squared distance so that it is smooth where it can be."""
+"""The kernels' formulas.
+
+A radial function is written in the squared distance, so that it is smooth where it can be.
+"""
 
 import math
 from collections.abc import Callable
@@ -13,7 +16,7 @@ NEAR_ZERO = 1e-12
 MAX_UNROLLED_INPUTS = 24
 
 
-class Kernel(NamedTuple):
+class RadialFunction(NamedTuple):
     function: Callable[[Array], Array]
     least_trend: int | None = None  # the degree of trend that makes it positive definite
     has_shape: bool = True
@@ -53,18 +56,30 @@ def _thin_plate(squared: Array) -> Array:
     return squared * jnp.log(jnp.where(squared > 0, squared, 1.0)) / 2
 
 
-GAUSSIAN = Kernel(lambda squared: jnp.exp(-squared / 2))
+def _spline(u: Array) -> Array:
+    return jnp.where(u < 0.2, 1 - 15 * u**2 + 30 * u**3, 1.25 * _short_of_1(u) ** 3)
 
-CORRELATIONS = {
-    "gaussian": GAUSSIAN,
-    "matern52": Kernel(_of_distance(_matern52, 1.0, -5 / 6)),
-    "matern32": Kernel(_of_distance(_matern32, 1.0, -3 / 2)),
-}
+
+def _short_of_1(u: Array) -> Array:
+    return jnp.maximum(1 - u, 0.0)
+
 
 RADIAL_FUNCTIONS = {
-    "gaussian": GAUSSIAN,
-    "inverse_multiquadric": Kernel(lambda squared: 1 / jnp.sqrt(1 + squared)),
-    "multiquadric": Kernel(lambda squared: -jnp.sqrt(1 + squared), least_trend=0),
-    "cubic": Kernel(_of_distance(lambda r: r**3, 0.0, 0.0), least_trend=1, has_shape=False),
-    "thin_plate": Kernel(_thin_plate, least_trend=1, has_shape=False),
+    "gaussian": RadialFunction(lambda squared: jnp.exp(-squared / 2)),
+    "matern52": RadialFunction(_of_distance(_matern52, 1.0, -5 / 6)),
+    "matern32": RadialFunction(_of_distance(_matern32, 1.0, -3 / 2)),
+    "inverse_multiquadric": RadialFunction(lambda squared: 1 / jnp.sqrt(1 + squared)),
+    "multiquadric": RadialFunction(lambda squared: -jnp.sqrt(1 + squared), least_trend=0),
+    "cubic": RadialFunction(_of_distance(lambda r: r**3, 0.0, 0.0), 1, has_shape=False),
+    "thin_plate": RadialFunction(_thin_plate, least_trend=1, has_shape=False),
+}
+RADIAL_CORRELATIONS = ("gaussian", "matern52", "matern32")
+
+# DACE's correlations are products of these, at each input's distance u in length scales.
+FACTORS: dict[str, Callable[[Array], Array]] = {
+    "exponential": lambda u: jnp.exp(-u),
+    "linear": _short_of_1,
+    "spherical": lambda u: _short_of_1(u) ** 2 * (1 + u / 2),
+    "cubic": lambda u: _short_of_1(u) ** 2 * (1 + 2 * u),
+    "spline": _spline,
 }

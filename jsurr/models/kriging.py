@@ -1,53 +1,32 @@
 """Kriging: a polynomial trend plus a Gaussian process, tuned by maximum likelihood."""
 
-from collections.abc import Callable
+import math
 from typing import Any
 
 import equinox as eqx
 import jax.numpy as jnp
 import numpy as np
-from jax.scipy.linalg import solve_triangular
-from jaxtyping import Array, Float, Scalar
+from jaxtyping import Array, Scalar
 
 from jsurr.core.model import Model
+from jsurr.core.per_run import PerRun
 from jsurr.errors import JsurrError
-from jsurr.models.kernel_runs import KernelSum, standardise
-from jsurr.models.kernels import CORRELATIONS
-from jsurr.models.likelihood import jitter, maximise_likelihood, solve
-from jsurr.numerics.checks import as_choice, as_floats, as_non_negative, is_traced
-from jsurr.numerics.scaling import Scaling, safe_reciprocal
+from jsurr.models.correlations import Kernel, Product, Radial, WithSlopes
+from jsurr.models.kernel_runs import KernelRuns, standardise
+from jsurr.models.kernels import FACTORS, RADIAL_CORRELATIONS
+from jsurr.models.polynomials import PolynomialModel, ResponseSurface
+from jsurr.models.posterior import KrigingSurrogate
+from jsurr.models.process import Parameters, solve
+from jsurr.models.tuning import LOG_NUGGET_BOUNDS, LOG_THETA_BOUNDS, tune
+from jsurr.numerics.checks import as_choice, as_count, as_entries, as_non_negative
+from jsurr.numerics.scaling import Scaling
 
-
-class KrigingSurrogate(KernelSum):
-    nugget: Scalar  # the noise variance, as a share of the process variance
-    process_variance: Scalar  # in the units of y, squared
-    present: Float[Array, " n"]
-    factor: Float[Array, "n n"]
-    whitened_trend: Float[Array, "n k"]
-    trend_factor: Float[Array, "k k"]
-    kernel: str = eqx.field(static=True)
-
-    @property
-    def radial_function(self) -> Callable[[Array], Array]:
-        return CORRELATIONS[self.kernel].function
-
-    @property
-    def length_scale(self) -> Float[Array, " d"]:
-        """In each input's own units. It is infinite for a constant or redundant input."""
-        return 1 / (self.scales * self.frame.x_scaling.inverse_spread)
-
-    def variance(self, x: Any) -> Array:
-        """The posterior variance of the noise-free output, shaped like the predictions."""
-        return self.at_points(KrigingSurrogate.variance_at, x)
-
-    def variance_at(self, point: Float[Array, " d"]) -> Scalar:
-        whitened = solve_triangular(
-            self.factor, self.present * self.similarities(point), lower=True
-        )
-        unmatched = self.frame.basis(point) @ self.frame.transform - whitened @ self.whitened_trend
-        from_trend = solve_triangular(self.trend_factor, unmatched, lower=True)
-        share = 1 - whitened @ whitened + from_trend @ from_trend
-        return self.process_variance * jnp.maximum(share, 0.0)
+# Starts, as (sum of theta, nugget). One start fails silently on as little as 25 runs of Branin.
+SMOOTH_STARTS = ((0.6, 1e-7), (0.06, 1e-4))
+# Of these, only the likeliest is refined.
+NOISY_STARTS = ((0.06, 0.2), (0.6, 0.2), (6.0, 0.2), (60.0, 0.2))
+# With known noise, the logarithm of y's variance over the process's takes the nugget's place.
+LOG_PRECISION_BOUNDS = (-30.0, 15.0)
 
 
 class Kriging(Model):
@@ -55,76 +34,134 @@ class Kriging(Model):
 
     Args:
         kernel: ``"gaussian"``, ``exp(-r^2 / 2)``, for smooth simulations; ``"matern52"`` or
-            ``"matern32"`` for rougher ones. ``r`` is the distance in length scales.
-        trend: the degree of the polynomial trend: 0, 1 or 2.
+            ``"matern32"`` for rougher ones. ``r`` is the distance in length scales. DACE's
+            products over the inputs are ``"exponential"``, ``"linear"``, ``"spherical"``,
+            ``"cubic"`` and ``"spline"``.
+        trend: the degree of the polynomial trend, 0, 1 or 2; or a ``PCE`` or ``SparsePCE``.
         length_scale: one for all inputs or one for each, in the inputs' units. None tunes them.
         nugget: the noise variance as a share of the process variance. None tunes it; 0 demands
             a fit through every run.
+        noise_std: the noise's known standard deviation in y's units, for all runs or for each.
+        gradients: the simulator's derivatives at the runs, (n, d) or (n, q, d); NaN if unknown.
+        tuning_runs: if there are more runs than this, that many of them tune the parameters.
     """
 
     kernel: str = eqx.field(static=True)
-    trend: int = eqx.field(static=True)
+    trend: PolynomialModel
     length_scale: Any
     nugget: float | None
+    noise_std: PerRun | None
+    gradients: PerRun | None
+    tuning_runs: int | None = eqx.field(static=True)
 
     def __init__(
         self,
         kernel: str = "gaussian",
-        trend: int = 0,
+        trend: int | PolynomialModel = 0,
         *,
         length_scale: Any = None,
         nugget: float | None = None,
+        noise_std: Any = None,
+        gradients: Any = None,
+        tuning_runs: int | None = None,
     ) -> None:
-        self.kernel = as_choice("kernel", kernel, CORRELATIONS)
-        self.trend = as_choice("trend", trend, (0, 1, 2))
-        self.length_scale = None if length_scale is None else _as_lengths(length_scale)
+        self.kernel = as_choice("kernel", kernel, (*RADIAL_CORRELATIONS, *FACTORS))
+        if not isinstance(trend, PolynomialModel):
+            trend = ResponseSurface(as_choice("trend, unless it is a PCE,", trend, (0, 1, 2)))
+        self.trend = trend
         self.nugget = None if nugget is None else as_non_negative("nugget", nugget)
+        self.tuning_runs = None if tuning_runs is None else as_count("tuning_runs", tuning_runs, 5)
+        self.length_scale = self.noise_std = self.gradients = None
+        if length_scale is not None:
+            wanted = "positive and finite"
+            self.length_scale = as_entries("length_scale", length_scale, _is_length, wanted)
+        if noise_std is not None:
+            values = as_entries("noise_std", noise_std, _is_spread, "finite and at least 0")
+            self.noise_std = PerRun(values, "noise_std", by_input=False)
+        if gradients is not None:
+            values = as_entries("gradients", gradients, _is_slope, "finite, or NaN where unknown")
+            self.gradients = PerRun(values, "gradients", by_input=True)
+
+    def __check_init__(self) -> None:
+        if self.noise_std is not None and self.nugget is not None:
+            raise JsurrError("nugget and noise_std both set the noise. Give one of them.")
+        if self.gradients is not None:
+            as_choice("With gradients, kernel", self.kernel, RADIAL_CORRELATIONS)
 
     def train(self, x: Array, y: Array, weights: Array) -> KrigingSurrogate:
-        frame, runs = standardise(x, y, weights, self.trend)
-        correlation = CORRELATIONS[self.kernel].function
-        given_nugget = None if self.nugget is None else jnp.asarray(self.nugget)
-        parameters = maximise_likelihood(
-            correlation, runs, self._given_log_theta(frame.x_scaling), given_nugget
+        noise_std, slopes = (
+            None if each is None else each.for_runs(*x.shape)
+            for each in (self.noise_std, self.gradients)
         )
-        scales, nugget = jnp.exp(parameters[:-1] / 2), jnp.exp(parameters[-1])
-        fit = solve(correlation(runs.distances(scales)), nugget, runs)
-        amplitudes = fit.amplitudes
-        residuals = (nugget + jitter(runs)) * amplitudes
-        return KrigingSurrogate(
-            diagnostics=runs.diagnose(residuals, jnp.asarray(self.nugget == 0)),
-            frame=frame,
-            scales=scales,
-            centres=runs.points.T * scales[:, None],
-            amplitudes=amplitudes,
-            trend_coefficients=frame.transform @ fit.trend_coefficients,
-            nugget=nugget,
-            process_variance=fit.variance * safe_reciprocal(frame.y_scaling.inverse_spread) ** 2,
-            present=runs.present.astype(float),
-            factor=fit.factor,
-            whitened_trend=fit.whitened_trend,
-            trend_factor=fit.trend_factor,
-            kernel=self.kernel,
-        )
+        frame, runs = standardise(x, y, weights, self.trend, noise_std=noise_std, slopes=slopes)
+        parameters = self._tune(runs.subset(self.tuning_runs), frame.x_scaling)
+        fit = solve(parameters, runs)
+        exact = jnp.asarray(self.nugget == 0) if noise_std is None else noise_std == 0
+        diagnostics = runs.diagnose((fit.ridge * fit.amplitudes)[: len(y)], exact)
+        tuned = runs.varying * (self.length_scale is None) + (self.nugget is None)
+        return KrigingSurrogate.of(diagnostics, frame, runs, parameters, fit, tuned)
 
-    def _given_log_theta(self, scaling: Scaling) -> Array | None:
-        if self.length_scale is None:
-            return None
-        if self.length_scale.shape not in ((), scaling.unit.shape):
+    def screening_error(
+        self, fitted: KrigingSurrogate, x: Array, y: Array, weights: Array
+    ) -> Array:
+        return fitted.screening_error(fitted.frozen_errors(), weights, parameters_per_input=1)
+
+    def _tune(self, runs: KernelRuns, scaling: Scaling) -> Parameters:
+        def parameters(log_theta: Array | float, log_nugget: Scalar | float) -> Parameters:
+            if self.length_scale is not None:
+                log_theta = 2 * jnp.log(scaling.unit / self._lengths(len(scaling.unit)))
+            if self.nugget is not None:
+                log_nugget = jnp.log(self.nugget + math.exp(2 * LOG_NUGGET_BOUNDS[0]))
+            kernel = self._kernel(jnp.full(scaling.unit.shape, log_theta))
+            return Parameters(kernel, jnp.asarray(log_nugget, float))
+
+        def start(total_theta: float, nugget: float) -> Parameters:
+            log_nugget = math.log(nugget) if self.noise_std is None else 0.0
+            return parameters(jnp.log(total_theta / runs.varying), log_nugget)
+
+        least, most = LOG_THETA_BOUNDS
+        if self.kernel == "cubic":
+            # It is positive definite only while no two runs are a length scale apart.
+            most = -2 * jnp.log(jnp.maximum(jnp.ptp(runs.points, axis=0), 1.0))
+        noise = LOG_NUGGET_BOUNDS if self.noise_std is None else LOG_PRECISION_BOUNDS
+        lower, upper = parameters(least, noise[0]), parameters(most, noise[1])
+        if self.length_scale is not None and self.nugget is not None:
+            return lower
+        smooth, noisy = ([start(*each) for each in kind] for kind in (SMOOTH_STARTS, NOISY_STARTS))
+        return tune(runs, lower, upper, smooth, noisy)
+
+    def _kernel(self, log_theta: Array) -> Kernel:
+        if self.gradients is not None:
+            return WithSlopes(log_theta, self.kernel)
+        return (Product if self.kernel in FACTORS else Radial)(log_theta, self.kernel)
+
+    def _lengths(self, dimension: int) -> Array:
+        if self.length_scale.shape not in ((), (dimension,)):
             raise JsurrError(
-                f"length_scale has {self.length_scale.size} values, "
-                f"but x has {scaling.unit.size} columns."
+                f"length_scale has {self.length_scale.size} values, but x has {dimension} columns."
             )
-        return 2 * jnp.log(scaling.unit / self.length_scale)
+        return self.length_scale
+
+    def workspace(self, runs: int, dimension: int) -> int:
+        rows = runs if self.gradients is None else runs * (dimension + 1)
+        by_input = self.gradients is not None or self.kernel in FACTORS
+        return 4 * rows * rows * (dimension if by_input else 1)
 
     @property
     def label(self) -> str:
-        trend = f", trend {self.trend}" if self.trend else ""
-        return f"Kriging ({self.kernel}{trend})"
+        trend = f", trend {self.trend.label}"
+        if isinstance(self.trend, ResponseSurface):
+            trend = f", trend {self.trend.degree}" if self.trend.degree else ""
+        return f"Kriging ({self.kernel}{trend}{', gradients' * (self.gradients is not None)})"
 
 
-def _as_lengths(value: Any) -> Any:
-    lengths = as_floats("length_scale", value)
-    if not is_traced(lengths) and not np.all(np.isfinite(lengths) & (lengths > 0)):
-        raise JsurrError(f"length_scale must be positive and finite, not {value!r}.")
-    return lengths
+def _is_length(values: np.ndarray) -> np.ndarray:
+    return np.isfinite(values) & (values > 0)
+
+
+def _is_spread(values: np.ndarray) -> np.ndarray:
+    return np.isfinite(values) & (values >= 0)
+
+
+def _is_slope(values: np.ndarray) -> np.ndarray:
+    return ~np.isinf(values)

@@ -5,24 +5,24 @@ import abc
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jaxtyping import Array, Float
 
 from jsurr.core.diagnostics import Diagnostics
 from jsurr.core.model import HeldOut, Model
 from jsurr.core.surrogate import Expansion
 from jsurr.errors import JsurrError
-from jsurr.inputs.distributions import QUADRATURE_NODES
-from jsurr.inputs.joint import Inputs
-from jsurr.models.basis import PolynomialBasis, count_terms
-from jsurr.numerics.checks import as_count, as_instance
+from jsurr.inputs.distributions import MAX_DEGREE
+from jsurr.inputs.joint import Inputs, as_inputs
+from jsurr.models.basis import Basis, GradedBasis, Recurrence, graded_entries
+from jsurr.numerics.checks import as_count, as_number
 from jsurr.numerics.least_squares import leave_one_out_errors, orthonormalise
+from jsurr.numerics.scaling import safe_sqrt
 
 
 class Polynomial(Expansion):
     """Its ``coefficients`` multiply the orthonormal ``basis``; a dropped term's is 0."""
 
-    basis: PolynomialBasis
+    basis: Basis
 
     @property
     def dimension(self) -> int:
@@ -32,30 +32,63 @@ class Polynomial(Expansion):
         return self.basis(point)
 
 
+class Chaos(Polynomial):
+    """A polynomial whose terms are orthonormal under the inputs, if those are independent."""
+
+    independent: bool = eqx.field(static=True)
+
+    @classmethod
+    def of(cls, fitted: Polynomial, inputs: Inputs) -> "Chaos":
+        return cls(fitted.diagnostics, fitted.coefficients, fitted.basis, inputs.independent)
+
+    @property
+    def mean(self) -> Array:
+        return self._orthonormal_coefficients()[..., 0]
+
+    @property
+    def std(self) -> Array:
+        return safe_sqrt(jnp.sum(self._orthonormal_coefficients()[..., 1:] ** 2, axis=-1))
+
+    def _orthonormal_coefficients(self) -> Array:
+        if not self.independent:
+            raise JsurrError(
+                "The inputs are correlated, so the coefficients do not give the moments. "
+                "Take them from the predictions at js.sobol_design(inputs, 2**16, key=key)."
+            )
+        return jnp.where(self.diagnostics.ok[..., None], self.coefficients, jnp.nan)
+
+
 class PolynomialModel(Model):
     """Terms that the runs cannot tell from lower ones are dropped, as on a two-level design."""
 
-    degree: int = eqx.field(static=True)
-
     @abc.abstractmethod
-    def basis(self, x: Float[Array, "n d"], weights: Float[Array, " n"]) -> PolynomialBasis: ...
+    def basis(
+        self, x: Float[Array, "n d"], y: Float[Array, " n"], weights: Float[Array, " n"]
+    ) -> Basis: ...
 
     def train(self, x: Array, y: Array, weights: Array) -> Polynomial:
-        basis = self.basis(x, weights)
+        basis = self.basis(x, y, weights)
         columns, transform, kept = orthonormalise(jax.vmap(basis)(x), weights)
         mean = weights @ y
         coefficients = transform @ ((weights * (y - mean)) @ columns)
         diagnostics = _diagnose(jnp.sum(weights > 0), kept)
         return Polynomial(diagnostics, coefficients.at[0].add(mean), basis)
 
+
+class _FixedTerms(PolynomialModel):
+    degree: int = eqx.field(static=True)
+    hyperbolic: float = eqx.field(static=True, default=1.0)
+
     def leave_one_out(self, x: Array, y: Array, weights: Array) -> HeldOut:
-        basis = orthonormalise(jax.vmap(self.basis(x, weights))(x), weights)
+        basis = orthonormalise(jax.vmap(self.basis(x, y, weights))(x), weights)
         errors = leave_one_out_errors(basis, y - weights @ y, weights)
         return HeldOut(errors, _diagnose(jnp.sum(weights > 0) - 1, basis.kept))
 
+    def terms(self, dimension: int) -> int:
+        return graded_entries(dimension, self.degree, self.hyperbolic).shape[1]
+
     def workspace(self, runs: int, dimension: int) -> int:
-        terms = count_terms(dimension, self.degree)
-        return 4 * (runs + terms) * terms
+        return 4 * (runs + self.terms(dimension)) * self.terms(dimension)
 
 
 def _diagnose(runs: Array, kept: Array) -> Diagnostics:
@@ -64,46 +97,61 @@ def _diagnose(runs: Array, kept: Array) -> Diagnostics:
     return Diagnostics.of(runs, jnp.where(runs > rank, jnp.minimum(rank + 1, len(kept)), len(kept)))
 
 
-class ResponseSurface(PolynomialModel):
+class ResponseSurface(_FixedTerms):
     """The full polynomial of a degree, with every cross term."""
 
     def __init__(self, degree: int = 2) -> None:
         self.degree = as_count("degree", degree, 0)
 
-    def basis(self, x: Array, weights: Array) -> PolynomialBasis:
-        return PolynomialBasis.for_runs(x, weights, self.degree)
+    def basis(self, x: Array, y: Array, weights: Array) -> GradedBasis:
+        self.terms(x.shape[1])  # refuses too many before any work
+        # Only the span of a full basis matters, so it needs no gradient.
+        return GradedBasis(Recurrence.for_runs(*jax.lax.stop_gradient((x, weights)), self.degree))
 
     @property
     def label(self) -> str:
         return f"ResponseSurface (degree {self.degree})"
 
 
-class PCE(PolynomialModel):
+class PCE(_FixedTerms):
     """Polynomial chaos: the polynomials that are orthonormal under each input's distribution.
 
-    They are Hermite's for a normal input and Legendre's for a uniform one. The first coefficient
-    is therefore the surrogate's mean, and the squares of the others sum to its variance.
+    They are Hermite's for a normal input, Legendre's for a uniform one, Laguerre's for a gamma
+    and Jacobi's for a beta. The surrogate's ``mean`` and ``std`` come from its coefficients.
+
+    Args:
+        inputs: the distributions.
+        degree: the highest degree.
+        hyperbolic: keeps the terms whose powers have this norm within the degree. 1 keeps all of
+            that total degree; less drops the interactions of high degree first.
     """
 
-    inputs: Inputs
+    inputs: Inputs = eqx.field(kw_only=True)
 
-    def __init__(self, inputs: Inputs, degree: int = 2) -> None:
-        self.inputs = as_instance("inputs", inputs, Inputs, "js.Inputs({...})")
-        self.degree = as_count("degree", degree, 0)
-        count_terms(len(inputs), self.degree)
-        if self.degree >= QUADRATURE_NODES:
-            raise JsurrError(f"degree must be below {QUADRATURE_NODES}, not {degree}.")
+    def __init__(self, inputs: Inputs, degree: int = 2, *, hyperbolic: float = 1.0) -> None:
+        self.inputs, self.degree = as_inputs(inputs), as_degree("degree", degree, 0)
+        self.hyperbolic = as_number("hyperbolic", hyperbolic, lambda q: 0 < q <= 1, "in (0, 1]")
+        self.terms(len(inputs))
 
-    def basis(self, x: Array, weights: Array) -> PolynomialBasis:
-        if x.shape[1] != len(self.inputs):
-            raise JsurrError(
-                f"x has {x.shape[1]} columns, but there are {len(self.inputs)} inputs."
-            )
-        nodes, masses = zip(*(each.quadrature() for each in self.inputs.distributions), strict=True)
-        return PolynomialBasis.orthonormal_on(
-            jnp.stack(nodes, axis=1), jnp.asarray(np.stack(masses, axis=1)), self.degree
-        )
+    def basis(self, x: Array, y: Array, weights: Array) -> GradedBasis:
+        return GradedBasis(chaos_recurrence(self.inputs, x, self.degree), self.hyperbolic)
+
+    def train(self, x: Array, y: Array, weights: Array) -> Chaos:
+        return Chaos.of(super().train(x, y, weights), self.inputs)
 
     @property
     def label(self) -> str:
-        return f"PCE (degree {self.degree})"
+        hyperbolic = f", hyperbolic {self.hyperbolic:g}" if self.hyperbolic < 1 else ""
+        return f"PCE (degree {self.degree}{hyperbolic})"
+
+
+def as_degree(name: str, degree: int, minimum: int) -> int:
+    if as_count(name, degree, minimum) > MAX_DEGREE:
+        raise JsurrError(f"{name} must be at most {MAX_DEGREE}, not {degree}.")
+    return int(degree)
+
+
+def chaos_recurrence(inputs: Inputs, x: Array, degree: int) -> Recurrence:
+    if x.shape[1] != len(inputs):
+        raise JsurrError(f"x has {x.shape[1]} columns, but there are {len(inputs)} inputs.")
+    return Recurrence.orthonormal_on(*inputs.quadrature(), degree)

@@ -1,7 +1,5 @@
 """Radial basis function networks, with the width and smoothing chosen by leave-one-out."""
 
-from collections.abc import Callable
-
 import equinox as eqx
 import jax
 import jax.numpy as jnp
@@ -11,8 +9,10 @@ from jaxtyping import Array, Float, Scalar
 
 from jsurr.core.model import Model
 from jsurr.errors import JsurrError
+from jsurr.models.correlations import Radial
 from jsurr.models.kernel_runs import INTERPOLATION_TOLERANCE, KernelRuns, KernelSum, standardise
 from jsurr.models.kernels import RADIAL_FUNCTIONS
+from jsurr.models.polynomials import ResponseSurface
 from jsurr.numerics.checks import as_choice, as_non_negative
 
 # Candidate widths, in units of the runs' root mean square distance from their centre.
@@ -24,19 +24,14 @@ SMOOTHINGS = np.append(0.0, 10.0 ** np.arange(-12, 0.1, 0.5))
 
 class RBFSurrogate(KernelSum):
     smoothing: Scalar
-    kernel: str = eqx.field(static=True)
-
-    @property
-    def radial_function(self) -> Callable[[Array], Array]:
-        return RADIAL_FUNCTIONS[self.kernel].function
 
 
 class RBF(Model):
     """One radial function about each run, on standardised inputs, plus a polynomial trend.
 
     Args:
-        kernel: ``"gaussian"``, ``"inverse_multiquadric"`` or ``"multiquadric"``, whose width is
-            tuned; ``"cubic"`` or ``"thin_plate"``, which have none.
+        kernel: ``"gaussian"``, ``"inverse_multiquadric"``, ``"multiquadric"``, ``"matern52"`` or
+            ``"matern32"``, whose width is tuned; ``"cubic"`` or ``"thin_plate"``, which have none.
         trend: the degree of the trend: None, 0, 1 or 2.
         smoothing: a ridge, relative to the norm of the kernel matrix. None tunes it; 0 demands a
             fit through every run.
@@ -57,9 +52,11 @@ class RBF(Model):
             raise JsurrError(f"The {kernel} kernel needs trend={least} or more to be solvable.")
 
     def train(self, x: Array, y: Array, weights: Array) -> RBFSurrogate:
-        frame, runs = standardise(x, y, weights, self.trend)
+        trend_model = None if self.trend is None else ResponseSurface(self.trend)
+        frame, runs = standardise(x, y, weights, trend_model)
         scale, smoothing = self._tune(runs)
-        matrix = runs.masked(RADIAL_FUNCTIONS[self.kernel].function(runs.distances(scale)))
+        kernel = Radial(jnp.full(x.shape[1], 2 * jnp.log(scale)), self.kernel)
+        matrix = runs.masked(kernel.matrix(runs.points))
         system, norm = _off_trend_system(matrix, runs)
         ridge = (smoothing + LEAST_SMOOTHING) * norm
         factor = jnp.linalg.cholesky(system + ridge * jnp.eye(len(x)))
@@ -68,22 +65,21 @@ class RBF(Model):
         return RBFSurrogate(
             diagnostics=runs.diagnose(ridge * amplitudes, jnp.asarray(self.smoothing == 0)),
             frame=frame,
-            scales=jnp.full(x.shape[1], scale),
-            centres=runs.points.T * scale,
+            kernel=kernel,
+            centres=kernel.centres(runs.points),
             amplitudes=amplitudes,
             trend_coefficients=frame.transform @ trend,
             smoothing=smoothing,
-            kernel=self.kernel,
         )
 
     def _tune(self, runs: KernelRuns) -> tuple[Scalar, Scalar]:
         kernel = RADIAL_FUNCTIONS[self.kernel]
-        varying = jnp.maximum(1.0, jnp.sum(jnp.any(runs.points != 0, axis=0), dtype=float))
-        scales = 1 / (jnp.sqrt(varying) * (WIDTHS if kernel.has_shape else np.ones(1)))
+        scales = 1 / (jnp.sqrt(runs.varying) * (WIDTHS if kernel.has_shape else np.ones(1)))
         smoothings = jnp.atleast_1d(SMOOTHINGS if self.smoothing is None else self.smoothing)
         if scales.size == smoothings.size == 1:
             return scales[0], smoothings[0]
-        fixed, distances = jax.lax.stop_gradient((runs, runs.distances()))
+        fixed = jax.lax.stop_gradient(runs)
+        distances = Radial(jnp.zeros(len(runs.informative)), self.kernel).distances(fixed.points)
 
         def scores(scale: Scalar) -> Array:
             matrix = fixed.masked(kernel.function(distances * scale**2))

@@ -15,7 +15,7 @@ EXPLORING_GAIN = 0.05
 # A start is dropped when its next step promises less than this share of its lag behind the best.
 HOPELESS_SHARE = 0.05
 # Gradients of a fit assume a stationary point, so the winner is polished much further.
-POLISHING_GAIN = 1e-9
+POLISHING_GAIN = 1e-10
 MAX_EVALUATIONS = 50
 # Longer steps throw a weak parameter onto a plateau before the others have settled.
 FIRST_RADIUS, MAX_RADIUS = 2.0, 2.5
@@ -116,8 +116,11 @@ def minimise_in_box(
         start = jnp.where(polishing, best_point, starts[jnp.minimum(index, len(starts) - 1)])
         search = _descend(objective, start, box, best_value, polishing)
         free = box.free(search.point, search.local.gradient)
-        wins = search.local.value < best_value
-        found = (search.point, search.local.value, free)
+        wins = search.local.value <= best_value
+        # The last step of a converged search is too small to check, but it gains a digit or two.
+        converged = (search.gain > 0) & (search.gain <= POLISHING_GAIN)
+        point = search.point + jnp.where(converged, search.step, 0.0)
+        found = (jnp.clip(point, box.lower, box.upper), search.local.value, free)
         return select(wins, found, best)
 
     starts = jnp.clip(starts, box.lower[None], box.upper[None])

@@ -69,6 +69,15 @@ def as_number(
     return float(number)
 
 
+def as_entries(name: str, values: Any, allowed: Callable[[Any], Any], wanted: str) -> Numbers:
+    """An array setting as floats."""
+    array = as_floats(name, values)
+    if not is_traced(array):
+        entries = np.atleast_1d(array)
+        reject_entries(name, entries, ~allowed(entries), f"It must be {wanted}.")
+    return array
+
+
 def as_positive(name: str, value: Any) -> Any:
     return as_number(name, value, lambda number: number > 0, "positive")
 

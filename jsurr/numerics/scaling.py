@@ -21,20 +21,30 @@ def safe_reciprocal(value: Array) -> Array:
 
 
 class Scaling(eqx.Module):
-    """The map to mean 0 and standard deviation 1. It sends a constant column to 0."""
+    """A shift and a scale to a size of about 1. It sends a constant column to 0."""
 
     centre: Array
     inverse_spread: Array
 
     @classmethod
     def of(cls, values: Float[Array, "n ..."], weights: Float[Array, " n"]) -> "Scaling":
-        """``weights`` sum to 1."""
+        """To mean 0 and standard deviation 1. ``weights`` sum to 1."""
         anchor = values[jnp.argmax(weights)]
         offsets = values - anchor[None]
         mean_offset = weights @ offsets
         spread = safe_sqrt(weights @ (offsets - mean_offset[None]) ** 2)
         varies = spread > CONSTANT_SPREAD * jnp.abs(anchor)
         return cls(anchor + mean_offset, safe_reciprocal(jnp.where(varies, spread, 0.0)))
+
+    @classmethod
+    def of_range(cls, values: Float[Array, "n ..."], weights: Float[Array, " n"]) -> "Scaling":
+        """From the least and the largest to 0 and 1. Absent rows must hold present values."""
+        varies = cls.of(values, weights).inverse_spread > 0
+        spread = jnp.where(varies, jnp.ptp(values, axis=0), 0.0)
+        return cls(jnp.min(values, axis=0), safe_reciprocal(spread))
+
+    def restore(self, scaled: Array) -> Array:
+        return self.centre + scaled * safe_reciprocal(self.inverse_spread)
 
     @property
     def unit(self) -> Array:

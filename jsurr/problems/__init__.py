@@ -1,5 +1,30 @@
 """Benchmark problems: cheap stand-ins for a simulation, each with its inputs."""
 
-from jsurr.problems.functions import Problem, borehole, branin, exponential, truss, wing_weight
+from jsurr.problems.functions import borehole, exponential, ishigami, truss, wing_weight
+from jsurr.problems.problem import Problem, Reference
+from jsurr.problems.surfaces import (
+    branin,
+    camelback,
+    goldstein_price,
+    penalised_shubert_1,
+    penalised_shubert_2,
+    quartic,
+    shubert,
+)
 
-__all__ = ["Problem", "borehole", "branin", "exponential", "truss", "wing_weight"]
+__all__ = [
+    "Problem",
+    "Reference",
+    "borehole",
+    "branin",
+    "camelback",
+    "exponential",
+    "goldstein_price",
+    "ishigami",
+    "penalised_shubert_1",
+    "penalised_shubert_2",
+    "quartic",
+    "shubert",
+    "truss",
+    "wing_weight",
+]

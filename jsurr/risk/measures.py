@@ -13,6 +13,15 @@ from jsurr.numerics.checks import as_floats, as_number, as_weights, is_traced, r
 from jsurr.risk.criterion import Criterion
 
 
+def upper_tail(values: Array, weights: Array, tail: float) -> tuple[Array, Array]:
+    """The rows from the largest value down, and their shares of the top ``tail`` of probability."""
+    order = jnp.argsort(values, descending=True)
+    weights = weights[order]
+    # The outcome that straddles the quantile counts only for its share above it.
+    shares = jnp.clip(tail - (jnp.cumsum(weights) - weights), 0.0, weights)
+    return order, shares / jnp.sum(shares)
+
+
 class RiskMeasure(Criterion):
     """One number for a sample. Adding a constant to every value adds it to the number."""
 
@@ -56,12 +65,8 @@ class AVaR(RiskMeasure):
         self.level = as_number("level", level, lambda p: 0 <= p < 1, "at least 0 and below 1")
 
     def evaluate(self, values: Float[Array, " n"], weights: Float[Array, " n"]) -> Scalar:
-        order = jnp.argsort(values, descending=True)
-        values, weights = values[order], weights[order]
-        # The outcome that straddles the quantile counts only for its share above it.
-        room = 1 - self.level - (jnp.cumsum(weights) - weights)
-        tail_weights = jnp.clip(room, 0.0, weights)
-        return values @ (tail_weights / jnp.sum(tail_weights))
+        order, shares = upper_tail(values, weights, 1 - self.level)
+        return values[order] @ shares
 
     @property
     def label(self) -> str:

@@ -9,11 +9,17 @@ SMOOTH = np.sin(3 * X[:, 0]) + X[:, 1]
 Y = SMOOTH + 0.05 * RANDOM.normal(size=24)
 MODELS = {
     "kriging": js.Kriging(),
+    "spherical": js.Kriging("spherical"),
+    "auto": js.Auto(),
     "rbf": js.RBF(),
     "quadratic": js.ResponseSurface(2),
     "fsd": js.Conservative(js.ResponseSurface(2), js.FSD()),
     "avar": js.Conservative(js.ResponseSurface(2), js.AVaR(0.8)),
 }
+
+
+def with_members(surrogate):
+    return [surrogate, *getattr(surrogate, "members", ())]
 
 
 def over(*names):
@@ -24,34 +30,36 @@ def over(*names):
 @over(*MODELS)
 @pytest.mark.parametrize("level", [0.0, 0.1, -3e9])
 def test_a_constant_output(model, level):
-    np.testing.assert_allclose(js.fit(model, X, np.full(24, level))(POINTS), level, rtol=1e-13)
+    for each in with_members(js.fit(model, X, np.full(24, level))):
+        np.testing.assert_allclose(each(POINTS), level, rtol=1e-13)
 
 
 @over(*MODELS)
 @pytest.mark.parametrize("extra", [lambda x: 0.1 + 0 * x[:, 0], lambda x: x[:, 0] + 2 * x[:, 1]])
 def test_a_constant_or_redundant_column_changes_nothing(model, extra):
-    found = js.fit(model, np.c_[X, extra(X)], Y)(np.c_[POINTS, extra(POINTS)])
-    np.testing.assert_allclose(found, js.fit(model, X, Y)(POINTS), atol=1e-5)
+    wide, plain = (with_members(js.fit(model, x, Y)) for x in (np.c_[X, extra(X)], X))
+    for one, other in zip(wide, plain, strict=True):
+        np.testing.assert_allclose(one(np.c_[POINTS, extra(POINTS)]), other(POINTS), atol=1e-5)
 
 
-@over(*MODELS)
+@over(*(name for name in MODELS if name != "spherical"))
 def test_an_exact_plane(model):
     np.testing.assert_allclose(js.fit(model, X, X @ [1, 2])(POINTS), POINTS @ [1, 2], atol=1e-4)
 
 
-@over("kriging", "rbf")
+@over("kriging", "rbf", "auto")
 def test_nearly_equal_points(model):
     x, y = np.array([0, 0.5, 0.5 + 1e-12, 1]), np.array([0, 1, 1, 0])
     np.testing.assert_allclose(js.fit(model, x, y)(x), y, atol=1e-6)
 
 
-@over("kriging", "rbf")
+@over("kriging", "rbf", "auto")
 def test_repeated_inputs_with_different_outputs_are_noise(model):
     x, y = np.vstack([X[:12], X[:12]]), np.r_[SMOOTH[:12] + 0.02, SMOOTH[:12] - 0.02]
     np.testing.assert_allclose(js.fit(model, x, y)(X[:12]), SMOOTH[:12], atol=0.03)
 
 
-@over("kriging", "rbf")
+@over("kriging", "rbf", "auto")
 def test_pasted_rows_do_not_pass_for_noise_free_data(model):
     twice = js.fit(model, np.vstack([X[:12], X[:12]]), np.r_[Y[:12], Y[:12]])
     once = js.fit(model, X, Y, np.arange(24) < 12)

@@ -33,7 +33,9 @@ def test_kriging_matches_the_bordered_system_and_is_smooth_at_its_runs(kernel):
 
     surrogate = js.fit(js.Kriging(kernel, 1, length_scale=lengths, nugget=0.01), X, NOISY)
     np.testing.assert_allclose(surrogate(POINTS), right @ solution, rtol=1e-9)
-    np.testing.assert_allclose(surrogate.variance(POINTS), solution[:30] @ NOISY / 30 * unexplained)
+    process = solution[:30] @ NOISY / 30
+    np.testing.assert_allclose(surrogate.variance(POINTS, noise=False), process * unexplained)
+    np.testing.assert_allclose(surrogate.variance(POINTS), process * (unexplained + 0.01))
     np.testing.assert_allclose(surrogate.length_scale, lengths)
 
     steps, slope = 1e-6 * np.eye(2), jax.vmap(jax.grad(surrogate))
@@ -85,7 +87,7 @@ def test_each_output_has_its_own_variance():
 )
 def test_rbf_matches_scipy(kernel, scipys):
     surrogate = js.fit(js.RBF(kernel, smoothing=0), X, NOISY)
-    shape, spread = float(surrogate.scales[0]), X.std(axis=0)
+    shape, spread = float(surrogate.kernel.scales[0]), X.std(axis=0)
     expected = RBFInterpolator(X / spread, NOISY, kernel=scipys, epsilon=shape, degree=1)
     np.testing.assert_allclose(surrogate(POINTS), expected(POINTS / spread), atol=1e-6)
 
@@ -115,3 +117,20 @@ def test_bad_settings_and_limits():
         js.fit(js.Kriging(length_scale=[1, 2, 3]), X, Y)
     with pytest.raises(ValueError, match="at most 10,000 runs"):
         js.fit(js.Kriging(), np.arange(1e6), np.arange(1e6))
+
+
+def test_newrbe_interpolates_with_one_unit_left_out():
+    units = 2.0 ** -((cdist(X, X) / 0.2) ** 2)
+    surrogate = js.fit(js.NewRBE(0.2), X, Y)
+    used = np.asarray(surrogate.amplitudes) != 0
+    assert used.sum() == 29
+    solution = np.linalg.solve(np.c_[units[:, used], np.ones(30)], Y)
+    expected = np.c_[2.0 ** -((cdist(POINTS, X[used]) / 0.2) ** 2), np.ones(7)] @ solution
+    np.testing.assert_allclose(surrogate(POINTS), expected)
+
+
+@pytest.mark.parametrize("model", [js.NewRBE(100), js.Kriging(length_scale=100, nugget=0)])
+def test_a_kernel_too_flat_for_its_data_is_an_error(model):
+    x = np.linspace(0, 1, 20)
+    with pytest.raises(js.FitError, match="misses row"):
+        js.fit(model, x, np.sin(6 * x))

@@ -1,0 +1,41 @@
+"""Auto on four UCI data sets, with every fifth row held out."""
+
+import time
+from pathlib import Path
+
+import numpy as np
+
+import jsurr as js
+from bench.tables import print_header, print_row
+
+FOLDER = Path(__file__).parents[2] / "shared" / "data" / "uci"
+# The file, its output, and the RMSE of scikit-learn's Gaussian process on this split.
+SETS = {
+    "yacht": ("yacht_hydrodynamics.data", -1, 0.364),
+    "energy, heating load": ("ENB2012_data.csv", -2, 0.431),
+    "concrete": ("Concrete_Data.csv", -1, 4.56),
+    "airfoil": ("airfoil_self_noise.dat", -1, 1.356),
+}
+
+
+def held_out_error(model, name, folder=FOLDER):
+    file, output, _ = SETS[name]
+    table = js.read_table(folder / file)
+    columns = np.column_stack([table.x, table.y])
+    x, y, tested = columns[:, :output], columns[:, output], np.arange(len(columns)) % 5 == 4
+    surrogate = js.fit(model, x[~tested], y[~tested])
+    return float(np.sqrt(np.mean((surrogate(x[tested]) - y[tested]) ** 2)))
+
+
+def main():
+    js.enable_x64()
+    print_header("data", "scikit-learn", "Auto", "ratio", "seconds, with compilation")
+    for name, (*_, peer) in SETS.items():
+        start = time.perf_counter()
+        error = held_out_error(js.Auto(), name)
+        seconds = time.perf_counter() - start
+        print_row(name, peer, f"{error:.3g}", f"{error / peer:.2f}", f"{seconds:.0f}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,125 @@
+"""Distributions that are given by their limits."""
+
+import math
+
+import jax.numpy as jnp
+import numpy as np
+from jax.scipy.special import ndtr, ndtri
+from jaxtyping import Array, ArrayLike
+
+from jsurr.errors import JsurrError
+from jsurr.inputs.distributions import Distribution, as_interval, unit_legendre_rule
+from jsurr.numerics.checks import as_instance, as_number, as_positive, is_traced
+
+# Less probability than this between the limits leaves too few digits to sample from.
+LEAST_MASS = 1e-9
+
+
+class _ByLimits(Distribution):
+    low: float
+    high: float
+
+    @property
+    def mean(self) -> Array:
+        nodes, masses = self.quadrature()
+        return masses @ nodes
+
+    @property
+    def std(self) -> Array:
+        nodes, masses = self.quadrature()
+        return jnp.sqrt(masses @ (nodes - masses @ nodes) ** 2)
+
+
+class LogUniform(_ByLimits):
+    """Equally likely in every decade from ``low`` to ``high``."""
+
+    def __init__(self, low: float, high: float) -> None:
+        self.low, self.high = as_interval("LogUniform", as_positive("low", low), high)
+
+    def from_normal(self, scores: ArrayLike) -> Array:
+        return self.low * (self.high / self.low) ** ndtr(scores)
+
+    def cdf(self, values: ArrayLike) -> Array:
+        ratios = jnp.clip(jnp.asarray(values), self.low, self.high) / self.low
+        return jnp.minimum(jnp.log(ratios) / jnp.log(self.high / self.low), 1.0)
+
+
+class Triangular(_ByLimits):
+    """Its density rises in a straight line from ``low`` to ``mode``, and falls to ``high``."""
+
+    mode: float
+
+    def __init__(self, low: float, mode: float, high: float) -> None:
+        self.low, self.high = as_interval("Triangular", low, high)
+        self.mode = as_number("mode", mode)
+        if not is_traced(low, mode, high) and not self.low <= self.mode <= self.high:
+            raise JsurrError(f"Triangular(low, mode, high) needs a mode from {low:g} to {high:g}.")
+
+    @property
+    def _rising(self) -> float:
+        """The probability below the mode."""
+        return (self.mode - self.low) / (self.high - self.low)
+
+    def from_normal(self, scores: ArrayLike) -> Array:
+        below, above = ndtr(scores), ndtr(-jnp.asarray(scores))
+        left = below < self._rising
+        reach = jnp.sqrt(jnp.where(left, below * self._rising, above * (1 - self._rising)))
+        return jnp.where(left, self.low, self.high) + jnp.where(left, reach, -reach) * (
+            self.high - self.low
+        )
+
+    def cdf(self, values: ArrayLike) -> Array:
+        share = jnp.clip((jnp.asarray(values) - self.low) / (self.high - self.low), 0.0, 1.0)
+        left = (share < self._rising) | (self._rising == 1)
+        tail = jnp.where(left, share, 1 - share) ** 2
+        tail /= jnp.where(left, self._rising, 1 - self._rising)
+        return jnp.where(left, tail, 1 - tail)
+
+    def quadrature(self) -> tuple[Array, Array]:
+        """One rule for each straight piece."""
+        steps, weights = unit_legendre_rule()
+        ends, shares = jnp.array([self.low, self.high]), jnp.array([self._rising, 1 - self._rising])
+        nodes = ends[:, None] + jnp.outer(self.mode - ends, steps)
+        return nodes.ravel(), jnp.outer(shares, 2 * steps * weights).ravel()
+
+
+class Truncated(_ByLimits):
+    """``parent``, cut off at one limit or both: ``Truncated(Normal(30, 8), low=15)``."""
+
+    parent: Distribution
+
+    def __init__(
+        self, parent: Distribution, low: float = -math.inf, high: float = math.inf
+    ) -> None:
+        self.parent = as_instance("parent", parent, Distribution, "js.Normal(0, 1)")
+        self.low, self.high = (
+            limit if not is_traced(limit) and limit in (-math.inf, math.inf) else as_number(*named)
+            for limit, named in ((low, ("low", low)), (high, ("high", high)))
+        )
+        below, up_to = self._levels
+        if not is_traced(below, up_to) and not np.asarray(up_to - below) >= LEAST_MASS:
+            raise JsurrError(
+                f"Truncated leaves next to no probability from low={low:g} to high={high:g}. "
+                "Give low < high, within the parent's range."
+            )
+
+    @property
+    def _levels(self) -> tuple[Array, Array]:
+        # An infinite limit would spoil the gradient with respect to the parent.
+        limits = jnp.array([self.low, self.high], float)
+        finite = jnp.isfinite(limits)
+        levels = self.parent.cdf(jnp.where(finite, limits, self.parent.from_normal(0.0)))
+        below, up_to = jnp.where(finite, levels, limits > 0)
+        return below, up_to
+
+    def from_normal(self, scores: ArrayLike) -> Array:
+        below, up_to = self._levels
+        lower = below + (up_to - below) * ndtr(scores)
+        upper = (1 - up_to) + (up_to - below) * ndtr(-jnp.asarray(scores))
+        # The smaller tail keeps its digits.
+        parent_scores = jnp.where(lower < upper, 1, -1) * ndtri(jnp.minimum(lower, upper))
+        return jnp.clip(self.parent.from_normal(parent_scores), self.low, self.high)
+
+    def cdf(self, values: ArrayLike) -> Array:
+        below, up_to = self._levels
+        return jnp.clip((self.parent.cdf(values) - below) / (up_to - below), 0.0, 1.0)

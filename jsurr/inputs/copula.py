@@ -1,0 +1,41 @@
+"""From correlations between named pairs to a Gaussian copula."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import jax.numpy as jnp
+import numpy as np
+
+from jsurr.errors import JsurrError
+from jsurr.numerics.checks import as_choice, as_number, is_traced
+
+_EXAMPLE = 'correlation takes pairs of input names: {("a", "b"): 0.5}.'
+
+
+def copula_factor(names: tuple[str, ...], correlation: Mapping[tuple[str, str], float]) -> Any:
+    """The Cholesky factor of the correlation matrix, or None if it is the identity."""
+    if not isinstance(correlation, Mapping):
+        raise JsurrError(_EXAMPLE)
+    matrix, seen = np.eye(len(names)), set()
+    for pair, value in correlation.items():
+        if not isinstance(pair, tuple) or len(pair) != 2 or pair[0] == pair[1]:
+            raise JsurrError(f"{_EXAMPLE} {pair!r} is not a pair of two names.")
+        if frozenset(pair) in seen:
+            raise JsurrError(f"The correlation of {pair!r} is given twice. Give it once.")
+        seen.add(frozenset(pair))
+        i, j = (names.index(as_choice("A name in correlation", each, names)) for each in pair)
+        place = np.zeros_like(matrix)
+        place[i, j] = place[j, i] = 1.0
+        subject = f"The correlation of {pair!r}"
+        matrix = matrix + place * as_number(subject, value, lambda r: abs(r) < 1, "inside (-1, 1)")
+    if is_traced(matrix):
+        return jnp.linalg.cholesky(matrix)
+    if np.count_nonzero(matrix) == len(names):
+        return None
+    try:
+        return np.linalg.cholesky(matrix)
+    except np.linalg.LinAlgError:
+        raise JsurrError(
+            "No inputs can have all these correlations at once: their matrix is not positive "
+            "definite. Pairs that are not listed count as 0, so list those too, or weaken some."
+        ) from None

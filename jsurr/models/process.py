@@ -1,0 +1,128 @@
+"""A Gaussian process at given parameters: generalised least squares, and its likelihood.
+
+The trend is profiled out, and so is the process variance unless the noise is known.
+"""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax.scipy.linalg import cho_solve, solve_triangular
+from jaxtyping import Array, Float, Scalar
+
+from jsurr.models.correlations import Kernel
+from jsurr.models.kernel_runs import KernelRuns
+from jsurr.models.warps import log_slope, warp
+from jsurr.numerics.bounded_newton import Quadratic
+from jsurr.numerics.inverses import cholesky_inverse
+from jsurr.numerics.precision import EPSILON
+
+# Keeps the likelihood finite when the trend alone explains the runs.
+LEAST_VARIANCE = 1e-26
+# Nearer than this share of the range, an output equals the least or the largest.
+AT_END = 1e-12
+
+
+class Parameters(NamedTuple):
+    kernel: Kernel
+    log_nugget: Scalar  # of noise over process variance; if the noise is known, of 1 over it
+    bend: Scalar | None = None  # of the output's warp
+
+
+class Solution(NamedTuple):
+    """``R = L L'`` is the correlation matrix plus ``ridge`` on the diagonal."""
+
+    factor: Float[Array, "n n"]  # L
+    ridge: Float[Array, " n"]
+    whitened_trend: Float[Array, "n k"]  # L^-1 F
+    trend_factor: Float[Array, "k k"]  # the Cholesky factor of F' R^-1 F
+    trend_coefficients: Float[Array, " k"]
+    whitened_residuals: Float[Array, " n"]
+    variance: Scalar
+    cost: Scalar  # the negative log-likelihood, up to a constant
+
+    @property
+    def amplitudes(self) -> Float[Array, " n"]:
+        return solve_triangular(self.factor, self.whitened_residuals, lower=True, trans=1)
+
+
+def _warped(bend: Scalar | None, runs: KernelRuns) -> tuple[Array, Array]:
+    """The values that the process models, and what that change of variable adds to the cost."""
+    if bend is None:
+        return runs.values, jnp.zeros(())
+    # A strong bend has an unbounded slope at an end, which would let the runs there, such as an
+    # output's zeros, decide it. So their slope is taken halfway to the next value.
+    values, present = runs.values, runs.present
+    inner = present & (values > AT_END) & (values < 1 - AT_END)
+    second_least, second_largest = (
+        jnp.min(values, where=inner, initial=1.0),
+        jnp.max(values * inner),
+    )
+    inside = jnp.where(inner, values, jnp.where(values < 0.5, second_least, 1 + second_largest) / 2)
+    slopes = log_slope(warp(inside, bend), bend)
+    return jnp.where(present, warp(values, bend), 0.0), -jnp.sum(slopes, where=present)
+
+
+def _noise(parameters: Parameters, runs: KernelRuns) -> Float[Array, " n"]:
+    pattern = 1.0 if runs.noise is None else runs.noise
+    return jnp.exp(parameters.log_nugget) * jnp.where(runs.present, pattern, 0.0)
+
+
+def solve(parameters: Parameters, runs: KernelRuns, matrix: Array | None = None) -> Solution:
+    matrix = parameters.kernel.matrix(runs.points) if matrix is None else matrix
+    # Several times what rounding takes from the least eigenvalue.
+    jitter = 4 * EPSILON * (10 + runs.size)
+    if runs.has_slopes:
+        jitter *= jax.lax.stop_gradient(jnp.maximum(1.0, jnp.diag(matrix)))
+    ridge = jnp.where(runs.present, _noise(parameters, runs) + jitter, 1.0)
+    factor = jax.lax.linalg.cholesky(runs.masked(matrix) + jnp.diag(ridge), symmetrize_input=False)
+    values, cost = _warped(parameters.bend, runs)
+    whitened = solve_triangular(factor, jnp.column_stack([runs.trend, values]), lower=True)
+    trend, values = whitened[:, :-1], whitened[:, -1]
+    trend_factor = jnp.linalg.cholesky(trend.T @ trend + jnp.diag(runs.dropped))
+    coefficients = cho_solve((trend_factor, True), values @ trend)
+    residuals = values - trend @ coefficients
+    if runs.noise is None:
+        variance = residuals @ residuals / runs.size + LEAST_VARIANCE
+    else:
+        variance = jnp.exp(-parameters.log_nugget)
+        cost += residuals @ residuals / (2 * variance)
+    cost += runs.size / 2 * jnp.log(variance) + jnp.sum(jnp.log(jnp.diag(factor)))
+    return Solution(factor, ridge, trend, trend_factor, coefficients, residuals, variance, cost)
+
+
+def likelihood(parameters: Parameters, runs: KernelRuns) -> Quadratic:
+    """The cost, its gradient ``tr((R^-1 - a a' / variance) dR) / 2``, and its average information.
+
+    The information (Gilmour, Thompson and Cullis 1995) costs O(n^2 d) and is close enough to the
+    Hessian that a search takes about ten steps.
+    """
+    matrix, sensitivities = parameters.kernel.linearise(runs.points)
+    fit = solve(parameters, runs, matrix)
+    amplitudes, noise = fit.amplitudes, _noise(parameters, runs)
+    mismatch = cholesky_inverse(fit.factor) - jnp.outer(amplitudes, amplitudes) / fit.variance
+    by_kernel, pushes = sensitivities(runs.masked(mismatch), amplitudes)
+    gradient = jnp.append(by_kernel, noise @ jnp.diag(mismatch)) / 2
+    pushes = jnp.column_stack([pushes, noise * amplitudes])
+
+    if parameters.bend is not None:
+        _, (moves, by_slope) = jax.jvp(
+            lambda bend: _warped(bend, runs), (parameters.bend,), (jnp.ones(()),)
+        )
+        gradient = jnp.append(gradient, amplitudes @ moves / fit.variance + by_slope)
+        # Moving the values counts twice as much as a push of the same size.
+        pushes = jnp.column_stack([pushes, -jnp.sqrt(2) * moves])
+
+    pushes = jnp.where(runs.present[:, None], pushes, 0.0)
+    pushes = solve_triangular(fit.factor, pushes, lower=True)
+    profiled = solve_triangular(fit.trend_factor, fit.whitened_trend.T, lower=True)
+    residuals, at_nugget = fit.whitened_residuals, len(by_kernel)
+    if runs.noise is None:
+        profiled = jnp.vstack([profiled, residuals / jnp.sqrt(runs.size * fit.variance)])
+    else:
+        gradient = gradient.at[at_nugget].add(
+            (residuals @ residuals / fit.variance - runs.size) / 2
+        )
+        pushes = pushes.at[:, at_nugget].add(-residuals)
+    pushes -= profiled.T @ (profiled @ pushes)
+    return Quadratic(fit.cost, gradient, pushes.T @ pushes / (2 * fit.variance))
