@@ -1,4 +1,4 @@
-"""Myšáková and Lepš's study of ten surrogates, in 2 inputs and in 10. It writes the docs' figures."""
+"""Myšáková and Lepš's study of ten surrogates, in 2 inputs and in 10, with its figures."""
 
 import argparse
 import pickle

@@ -64,19 +64,78 @@ def sklearn_quantile(x, y, degree, level):
 
 
 @_on_standardised_inputs
-def egobox_kriging(x, y):
+def sklearn_known_noise(x, y, noise_std):
+    regressor = sklearn_regressor(x.shape[1], "gaussian")
+    return regressor.set_params(alpha=noise_std**2 / y.var()).fit(x, y).predict
+
+
+def sklearn_paths(x, y, paths):
+    centre, spread = x.mean(axis=0), x.std(axis=0)
+    regressor = sklearn_regressor(x.shape[1], "gaussian").fit((x - centre) / spread, y)
+    return lambda points: regressor.sample_y((points - centre) / spread, paths).mean(axis=1)
+
+
+@_on_standardised_inputs
+def sklearn_log_polynomial(x, y, degree):
+    from sklearn import compose, linear_model, pipeline, preprocessing
+
+    model = pipeline.make_pipeline(
+        preprocessing.PolynomialFeatures(degree), linear_model.LinearRegression()
+    )
+    wrapped = compose.TransformedTargetRegressor(model, func=np.log, inverse_func=np.exp)
+    return wrapped.fit(x, y).predict
+
+
+def sklearn_network(x, y, width):
+    from sklearn.neural_network import MLPRegressor
+
+    settings = {"alpha": 1e-5, "max_iter": 5000, "tol": 1e-8, "random_state": 0}
+    return MLPRegressor([width], activation="tanh", solver="lbfgs", **settings).fit(x, y).predict
+
+
+def scipy_law(x, y, law, initial):
+    from scipy.optimize import least_squares
+
+    best = least_squares(lambda p: law(p, x.T) - y, initial, method="lm", x_scale="jac").x
+    return lambda points: law(best, points.T)
+
+
+@_on_standardised_inputs
+def egobox_kriging(x, y, kernel="SQUARED_EXPONENTIAL", trend="CONSTANT"):
     import egobox
 
-    return egobox.Gpx.builder().fit(x, y).predict
+    kernel, trend = getattr(egobox.CorrelationSpec, kernel), getattr(egobox.RegressionSpec, trend)
+    return egobox.Gpx.builder(corr_spec=kernel, regr_spec=trend).fit(x, y).predict
 
 
-def smt_kriging(x, y):
+def smt_kriging(x, y, **settings):
     from smt.surrogate_models import KRG
 
-    model = KRG(print_global=False)
+    return _smt_fit(KRG(print_global=False, **settings), x, y)
+
+
+def smt_gradient_kriging(x, y, slopes):
+    from smt.surrogate_models import GEKPLS
+
+    limits = np.column_stack([x.min(axis=0), x.max(axis=0)])
+    components = min(3, x.shape[1])
+    settings = {"n_comp": components, "theta0": [1e-2] * components, "extra_points": components}
+    model = GEKPLS(print_global=False, xlimits=limits, **settings)
+    for column, derivatives in enumerate(slopes.T):
+        model.set_training_derivatives(x, derivatives[:, None], column)
+    return _smt_fit(model, x, y)
+
+
+def _smt_fit(model, x, y):
     model.set_training_values(x, y)
     model.train()
     return lambda points: model.predict_values(points)[:, 0]
+
+
+def scipy_gaussians(x, y, spread):
+    from scipy.interpolate import RBFInterpolator
+
+    return RBFInterpolator(x, y, kernel="gaussian", epsilon=np.log(2) ** 0.5 / spread, degree=0)
 
 
 @_on_standardised_inputs
@@ -86,10 +145,16 @@ def scipy_rbf(x, y):
     return RBFInterpolator(x, y, kernel="cubic", degree=1)
 
 
+def openturns_uniforms(inputs):
+    import openturns as ot
+
+    return [ot.Uniform(each.low, each.high) for each in inputs.distributions]
+
+
 def openturns_pce(x, y, inputs, degree):
     import openturns as ot
 
-    marginals = [ot.Uniform(each.low, each.high) for each in inputs.distributions]
+    marginals = openturns_uniforms(inputs)
     basis = ot.OrthogonalProductPolynomialFactory(marginals)
     terms = basis.getEnumerateFunction().getBasisSizeFromTotalDegree(degree)
     law = ot.JointDistribution(marginals)

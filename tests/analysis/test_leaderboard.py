@@ -21,7 +21,7 @@ def test_each_output_has_its_own_best_and_failures_come_last():
 
 
 def test_the_figures_follow_from_refits():
-    weights = np.where(Y == Y.max(), 0.5, 1.0) * (np.arange(20) > 0)
+    weights = np.where(Y.max() == Y, 0.5, 1.0) * (np.arange(20) > 0)
     cv, shares = js.cross_validate(js.Kriging(), X, Y, weights), weights / weights.sum()
     refits = [js.fit(js.Kriging(), X, Y, weights * (np.arange(20) != row)) for row in range(20)]
     errors = Y - [each(x) for each, x in zip(refits, X, strict=True)]
