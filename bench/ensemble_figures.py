@@ -23,6 +23,7 @@ def surfaces(functions, path):
             2, 4, index, projection="3d", title=name, xlabel="x1", ylabel="x2"
         )
         axes.plot_surface(*grids, cmap="viridis", rcount=120, ccount=120, antialiased=False)
+        axes.locator_params(nbins=4)
         axes.set_box_aspect(None, zoom=0.85)
     _save(figure, path)
 
@@ -49,7 +50,7 @@ def boxes(trials, sizes, test_sizes, path):
                 whis=(0, 100),
                 patch_artist=True,
                 label=f"{size:,} test points",
-                boxprops=style,
+                boxprops={"facecolor": colour, "edgecolor": colour},
                 **dict.fromkeys(("whiskerprops", "capprops", "medianprops"), style),
             )
         axes.set(title=f"{trial.function}, {trial.runs} runs", yscale="log", xlim=(0.4, 10.6))
@@ -69,7 +70,7 @@ def bars(trials, sizes, path):
         axes.plot(MODELS, trial.true_rmse, "k_", markersize=16, mew=2, label="true RMSE")
         axes.set(title=f"{trial.function}, {trial.runs} runs", xticks=MODELS, xlim=(0.4, 10.6))
         axes.yaxis.set_minor_formatter(plt.NullFormatter())
-        axes.set_ylim(top=max(axes.get_ylim()[1], 1.5), bottom=min(axes.get_ylim()[0], 0.09))
+        axes.set_ylim(top=max(1.3 * axes.get_ylim()[1], 1.5), bottom=min(axes.get_ylim()[0], 0.09))
     figure.supylabel("error over the function's standard deviation")
     figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=2)
     _save(figure, path)

@@ -69,7 +69,9 @@ def report(trials, test_sizes):
     for key, group in groups.items():
         columns = np.array([each.true_rmse for each in group]).T
         cells = [f"{np.nanmedian(c):.2g}" if np.isfinite(c).any() else "-" for c in columns]
-        failures = [f" ({n} failed)" * (0 < n < len(group)) for n in np.isnan(columns).sum(axis=1)]
+        failures = [
+            f" ({n} failed)" * bool(0 < n < len(group)) for n in np.isnan(columns).sum(axis=1)
+        ]
         print_row(*key, *map(str.__add__, cells, failures))
 
     print("\nRank correlation between design sizes (median), and how often the best model stays")

@@ -72,15 +72,15 @@ def functions(dimension):
 
 
 def ten_models(inputs):
-    """Kriging and RBF interpolate, as the paper's toolboxes do."""
+    """Kriging and RBF interpolate, Kriging to within a jitter like DACE's."""
 
     def chaos(make):
         laws = {n: make(each) for n, each in zip(inputs.names, inputs.distributions, strict=True)}
         return js.PCE(js.Inputs(laws), 3)
 
     return [
-        js.Kriging("cubic", 0, nugget=0),
-        js.Kriging("spherical", 1, nugget=0),
+        js.Kriging("cubic", 0, nugget=1e-15),
+        js.Kriging("spherical", 1, nugget=1e-15),
         js.NewRBE(),
         js.RBF(trend=0, smoothing=0),
         js.RBF(trend=1, smoothing=0),

@@ -62,6 +62,11 @@ CASES = {
     "avar": Case(js.Conservative(quadratic, js.AVaR(0.7))),
     "fsd": Case(js.Conservative(quadratic, js.FSD())),
     "icx": Case(js.Conservative(quadratic, js.ICX())),
+    "entropic": Case(
+        lambda units: js.Conservative(quadratic, js.Entropic(0.2 * units.y_factor)), 1e-6
+    ),
+    "fsd_law": Case(lambda units: js.Conservative(wave(units), js.FSD(tail="lower")), TUNED),
+    "subspace": Case(js.InSubspace(quadratic, gradients=quadratic)),
     "shifted_rbf": Case(js.Conservative(js.RBF("cubic"), js.FSD())),
 }
 

@@ -1,17 +1,22 @@
 import re
+import runpy
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).parent.parent
+PAGES = ["inputs", "models", "validation", "risk", "conservative", "architecture"]
 
 
-@pytest.mark.parametrize(
-    "pages", [["README.md"], ["docs/models.md", "docs/conservative.md", "docs/architecture.md"]]
-)
+@pytest.mark.parametrize("pages", [["README.md"], [f"docs/{page}.md" for page in PAGES]])
 def test_python_blocks_run(pages):
     namespace = {"__name__": __name__}
     for page in pages:
         blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
         assert blocks
         exec("\n".join(blocks), namespace)
+
+
+def test_the_pipeline_example_checks_its_own_gradients(capsys):
+    runpy.run_path(str(ROOT / "examples" / "pipeline.py"))
+    assert "match finite differences" in capsys.readouterr().out

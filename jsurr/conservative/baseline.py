@@ -12,6 +12,10 @@ from jsurr.numerics.scaling import safe_sqrt
 LEAST_UNIT = 1e-13
 
 
+def error_unit(errors: Array, centred_y: Array, weights: Array) -> Scalar:
+    return safe_sqrt(weights @ (errors**2 + (LEAST_UNIT * centred_y) ** 2))
+
+
 class Baseline(NamedTuple):
     """A ``change`` predicts ``fitted + columns @ change``, with squared error ``1 + |change|^2``.
 
@@ -29,9 +33,19 @@ class Baseline(NamedTuple):
     def of(cls, basis: Orthonormal, y: Array, weights: Array) -> "Baseline":
         y = y - weights @ y
         fitted = basis.columns @ ((weights * y) @ basis.columns)
-        unit = safe_sqrt(weights @ ((y - fitted) ** 2 + (LEAST_UNIT * y) ** 2))
+        unit = error_unit(y - fitted, y, weights)
         divisor = jnp.where(unit > 0, unit, 1.0)
         return cls(basis.columns, basis.kept, y / divisor, fitted / divisor, weights, unit)
+
+    @property
+    def size(self) -> int:
+        return self.columns.shape[1]
+
+    def cost(self, change: Float[Array, " k"]) -> Scalar:
+        return (1 + change @ change) / 2
+
+    def penalties(self, change: Float[Array, " k"]) -> Array:
+        return jnp.zeros(0)
 
     def predictions(self, change: Float[Array, " k"]) -> Float[Array, " n"]:
         return self.fitted + self.columns @ change

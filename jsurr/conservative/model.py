@@ -1,38 +1,39 @@
 """``Conservative``: any model, made not to under-estimate its runs."""
 
-import equinox as eqx
 import jax
 import jax.numpy as jnp
+from jax.flatten_util import ravel_pytree
 from jaxtyping import Array, Float, Scalar
 
-from jsurr.conservative.baseline import Baseline
 from jsurr.conservative.certificate import Certificate, as_criterion
-from jsurr.conservative.order_search import least_dominating_change
-from jsurr.conservative.ordered_fit import OrderedFit
-from jsurr.conservative.quantile_fit import quantile_change
-from jsurr.conservative.smoothed_fit import smoothed_change
+from jsurr.conservative.retraining import retrain
+from jsurr.conservative.smoothed_fit import QUICK_START, Convergence, Lagrangian
 from jsurr.core.cross_validation import held_out
 from jsurr.core.diagnostics import Diagnostics, Failure
 from jsurr.core.fitting import as_model, fit_output
 from jsurr.core.folds import FALLBACK_FOLDS, Folds
 from jsurr.core.model import Model
 from jsurr.core.surrogate import Expansion, Surrogate
-from jsurr.numerics.least_squares import Orthonormal, orthonormalise
+from jsurr.errors import JsurrError
+from jsurr.numerics.checks import as_instance
 from jsurr.numerics.precision import EPSILON
 from jsurr.numerics.scaling import Scaling, safe_reciprocal
+from jsurr.numerics.trees import select
 from jsurr.risk.criterion import Criterion
-from jsurr.risk.measures import AVaR, RiskMeasure
-from jsurr.risk.orders import Order, Ranking
+from jsurr.risk.orders import Order
 
 # Kernel sums cancel heavily, so their predictions vary with the batch by up to this share of y's
 # spread.
 KERNEL_ROUNDING = 1e-6
+# A criterion that no shift could break has an infinite margin, but a surrogate's leaves are finite.
+LARGEST_MARGIN = 1e300
 
 
 class ConservativeSurrogate(Surrogate):
     base: Surrogate
     shift: Scalar
     certificate: Certificate  # on the training runs
+    convergence: Convergence | None  # of the smoothed stage of a dominance fit
 
     @property
     def dimension(self) -> int:
@@ -43,67 +44,66 @@ class ConservativeSurrogate(Surrogate):
 
 
 class Conservative(Model):
-    """``model``, fitted so that its predictions at the runs satisfy ``criterion``.
+    """``model`` plus a constant, fitted so that its predictions at the runs satisfy ``criterion``.
 
-    A polynomial is retrained: by least squares under the constraints of ``FSD`` or ``ICX``, or
-    by quantile regression for an ``AVaR``. Any other model may reproduce its runs, and so
-    dominate them trivially. It is shifted until its held-out predictions are conservative too.
+    A model with trainable parameters is retrained: by least squares under the constraints of
+    ``FSD`` or ``ICX``, or by the error of a risk measure's quadrangle. A model that can reproduce
+    its runs dominates them trivially, so it is shifted until its held-out predictions are
+    conservative too.
 
     The guarantee is for these runs. The true system's risk can still be higher.
+
+    Args:
+        model: any model.
+        criterion: a risk measure or an order.
+        solver: the smoothed stage of a dominance fit. The default is a quick one.
     """
 
     model: Model
     criterion: Criterion
+    solver: Lagrangian
 
-    def __init__(self, model: Model, criterion: Criterion) -> None:
+    def __init__(
+        self, model: Model, criterion: Criterion, solver: Lagrangian | None = None
+    ) -> None:
         self.model, self.criterion = as_model(model), as_criterion(criterion)
+        if solver is not None and not isinstance(criterion, Order):
+            raise JsurrError(f"solver is for js.FSD() and js.ICX(), not for {criterion.label}.")
+        self.solver = as_instance("solver", solver or QUICK_START, Lagrangian, "js.Lagrangian()")
 
     def train(self, x: Array, y: Array, weights: Array) -> ConservativeSurrogate:
-        base = fit_output(self.model, x, y, weights)
-        if isinstance(base, Expansion):
-            features = jax.vmap(base.features)(x)
-            basis = orthonormalise(features, weights)
-            base = self._retrain(base, basis, y, weights)
-            predictions = tested = jax.vmap(base.value)(x)
-            rounding = 16 * EPSILON * jnp.max(jnp.abs(features) @ jnp.abs(base.coefficients))
-            # With no run to spare, a polynomial interpolates as well.
-            spare = Diagnostics.of(base.diagnostics.runs, jnp.sum(basis.kept) + 1)
-        else:
-            folds = Folds.of(len(y), max(2, min(len(y), FALLBACK_FOLDS)))
-            errors, spare, _ = held_out(self.model, x, y, weights, folds)
-            predictions, tested = jax.vmap(base.value)(x), y - errors
+        fitted = base = fit_output(self.model, x, y, weights)
+        sign, runs, convergence = self.criterion.sign, jnp.sum(weights > 0), None
+        bad = sign * y
+        goal = self.criterion.training_goal(bad, weights)
+        if base.trainable is None:
             rounding = KERNEL_ROUNDING * safe_reciprocal(Scaling.of(y, weights).inverse_spread)
-
-        shift = self._shift(tested, y, weights)
-        if tested is not predictions:
-            shift = jnp.maximum(shift, -self.criterion.margin(predictions, y, weights))
-        # Whoever checks the result adds n values in another order, and gets other last digits.
-        rounding += (16 + 4 * jnp.sqrt(base.diagnostics.runs)) * EPSILON * jnp.max(jnp.abs(y))
-        shift += jax.lax.stop_gradient(rounding)
-
-        certificate = Certificate(self.criterion.margin(predictions + shift, y, weights))
-        diagnostics = base.diagnostics.unless_failed(spare)
-        diagnostics = diagnostics.failing(Failure.NOT_CONSERVATIVE, certificate.margin < 0)
-        return ConservativeSurrogate(diagnostics, base, shift, certificate)
-
-    def _retrain(self, base: Expansion, basis: Orthonormal, y: Array, weights: Array) -> Expansion:
-        baseline = Baseline.of(basis, y, weights)
-        if isinstance(self.criterion, Order):
-            fit = OrderedFit(self.criterion, baseline, Ranking.of(baseline.y, weights))
-            change = least_dominating_change(fit, smoothed_change(*jax.lax.stop_gradient(fit)))
-        elif isinstance(self.criterion, AVaR):
-            change = quantile_change(baseline, self.criterion.level)
+            interpolates, spare = jnp.asarray(True), base.diagnostics
         else:
-            return base
-        coefficients = base.coefficients + baseline.unit * (basis.transform @ change)
-        return eqx.tree_at(lambda expansion: expansion.coefficients, base, coefficients)
+            base, rank, rounding, convergence = retrain(
+                base, goal, self.solver, sign, x, bad, weights
+            )
+            # Choosing a term takes about as much freedom again as fitting it.
+            interpolates, spare = rank + base.chosen_terms >= runs, Diagnostics.of(runs, rank + 1)
 
-    def _shift(self, predictions: Array, y: Array, weights: Array) -> Scalar:
-        """For a measure, the risk of the errors: by subadditivity that is enough."""
-        least = -self.criterion.margin(predictions, y, weights)
-        if isinstance(self.criterion, RiskMeasure):
-            return jnp.maximum(least, self.criterion.evaluate(y - predictions, weights))
-        return least
+        predictions = sign * jax.vmap(base.value)(x)
+        shift = goal.least_shift(predictions, bad, weights)
+        if _may_interpolate(fitted, len(y)):
+            folds = Folds.of(len(y), max(2, min(len(y), FALLBACK_FOLDS)))
+            errors, refits, _ = held_out(self.model, x, y, weights, folds)
+            # What retraining added at the runs counts for the held-out predictions too.
+            tested = predictions + sign * (y - errors - jax.vmap(fitted.value)(x))
+            tested_shift = jnp.maximum(shift, goal.least_shift(tested, bad, weights))
+            shift, spare = select(interpolates, (tested_shift, refits), (shift, spare))
+        # Whoever checks the result adds n values in another order, and gets other last digits.
+        size = jnp.max(jnp.abs(y) + jnp.abs(predictions - bad))
+        shift += jax.lax.stop_gradient(rounding + (16 + 4 * jnp.sqrt(runs)) * EPSILON * size)
+
+        margin = self.criterion.upper_margin(predictions + shift, bad, weights)
+        diagnostics = base.diagnostics.unless_failed(spare)
+        diagnostics = diagnostics.failing(Failure.NOT_CONSERVATIVE, margin < 0)
+        certificate = Certificate(jnp.minimum(margin, LARGEST_MARGIN))
+        return ConservativeSurrogate(diagnostics, base, sign * shift, certificate, convergence)
 
     def workspace(self, runs: int, dimension: int) -> int:
         return 2 * self.model.workspace(runs, dimension)
@@ -111,3 +111,11 @@ class Conservative(Model):
     @property
     def label(self) -> str:
         return f"{self.model.label} under {self.criterion.label}"
+
+
+def _may_interpolate(surrogate: Surrogate, rows: int) -> bool:
+    """Whether to compile the refits. Without them, a fit with no run to spare is refused."""
+    if surrogate.trainable is None or not isinstance(surrogate.chosen_terms, int):
+        return True
+    parameters = len(ravel_pytree(surrogate.trainable)[0])
+    return not isinstance(surrogate, Expansion) and 2 * (parameters + 1) >= rows

@@ -13,8 +13,10 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
+from jsurr.conservative.baseline import Baseline
 from jsurr.conservative.ordered_fit import TIGHT_PROGRESS, Optimum, OrderedFit
 from jsurr.numerics.trees import select
+from jsurr.risk.orders import Order, Ranking
 
 CANDIDATES = 8
 # Few runs make a move cheap, so they get more.
@@ -81,23 +83,31 @@ def _disturbed_scores(fit: OrderedFit, at: Optimum, move: _Move) -> Float[Array,
     )
 
 
-def least_dominating_change(live: OrderedFit, start: Float[Array, " k"]) -> Float[Array, " k"]:
+def least_dominating_change(order: Order, baseline: Baseline, start: Float[Array, " k"]) -> Array:
     """The best that the search finds from ``start``, differentiable in the data."""
-    fit, schedule = jax.lax.stop_gradient(live), _schedule()
-    runs = jnp.sum(fit.baseline.weights > 0)
+    live = OrderedFit(order, baseline, Ranking.of(baseline.y, baseline.weights))
+    return live.differentiable_change(search_orders(jax.lax.stop_gradient(live), start))
+
+
+def search_orders(
+    fit: OrderedFit, start: Float[Array, " k"], explore: Array | bool = True
+) -> Optimum:
+    """Without ``explore``, the local optimum below ``start``."""
+    runs, schedule = jnp.sum(fit.baseline.weights > 0), _schedule()
     moves = jnp.clip(MOVES_TIMES_RUNS // jnp.maximum(runs, 1), LEAST_MOVES, MOST_MOVES)
+    moves = jnp.where(explore, moves, 0)
 
     def try_move(index: Array, state: tuple[Optimum, Optimum]) -> tuple[Optimum, Optimum]:
         best, walker = state
         move = jax.tree.map(lambda leaf: leaf[index], schedule)
         # One more round polishes the best, so that the descent is compiled once.
         tight = index == moves
-        undisturbed = fit.baseline.predictions(jnp.where(tight, best.change, start))
+        undisturbed = fit.baseline.predictions(jnp.where(tight & (index > 0), best.change, start))
         scores = _disturbed_scores(fit, walker, move)
         scores = jnp.where(tight | (move.kind == _Kind.GIVEN), undisturbed, scores)
         found = fit.descend(scores, WANDER * best.cost, tight)
         wins = tight | (found.cost < (1 - TIGHT_PROGRESS) * best.cost)
         return select(wins, found, best), select(found.cost < WANDER * best.cost, found, walker)
 
-    best, _ = jax.lax.fori_loop(0, moves + 1, try_move, (fit.unsolved(), fit.unsolved()))
-    return live.differentiable_change(best)
+    unsolved = Optimum.unsolved(fit.y_ranking, fit.baseline.size)
+    return jax.lax.fori_loop(0, moves + 1, try_move, (unsolved, unsolved))[0]

@@ -37,6 +37,13 @@ class Optimum(NamedTuple):
     final: Iterate
     scale: Scalar
 
+    @classmethod
+    def unsolved(cls, ranking: Ranking, terms: int) -> "Optimum":
+        pairs = jnp.zeros((2, len(ranking.rows)))
+        return cls(
+            jnp.full((), jnp.inf), ranking, Iterate(jnp.zeros(terms), pairs, pairs), jnp.ones(())
+        )
+
     @property
     def change(self) -> Float[Array, " k"]:
         return self.scale * self.final.point
@@ -54,20 +61,17 @@ class OrderedFit(NamedTuple):
     baseline: Baseline
     y_ranking: Ranking
 
-    def unsolved(self) -> Optimum:
-        rows, terms = self.baseline.columns.shape
-        nothing = Iterate(jnp.zeros(terms), jnp.zeros((2, rows)), jnp.zeros((2, rows)))
-        return Optimum(jnp.full((), jnp.inf), self.y_ranking, nothing, jnp.ones(()))
-
     def programme(self, ranking: Ranking) -> tuple[HingeProblem, Scalar]:
         """The least change that dominates in this order, and the unit that it is measured in."""
         features = jnp.column_stack([self.baseline.fitted, self.baseline.columns])
-        rows, bounds = self.order.constraints(features, ranking, self.baseline.y, self.y_ranking)
-        rows, bounds, present = rows[:, 1:], bounds - rows[:, 0], self.y_ranking.weights > 0
-        shortfalls = jnp.where(present, jnp.maximum(bounds, LEAST_SHORTFALL), 0.0)
+        rows, bounds, counts = self.order.constraints(
+            features, ranking, self.baseline.y, self.y_ranking
+        )
+        rows, bounds = rows[:, 1:], bounds - rows[:, 0]
+        shortfalls = jnp.where(counts, jnp.maximum(bounds, LEAST_SHORTFALL), 0.0)
         scale = jax.lax.stop_gradient(jnp.max(shortfalls / jnp.linalg.norm(rows, axis=1)))
         # The multipliers sum to the mean lift, which the plain repairing shift bounds.
-        prices = jnp.where(present, 2 * jnp.max(shortfalls) / scale, 0.0)
+        prices = jnp.where(counts, 2 * jnp.max(shortfalls) / scale, 0.0)
         ones = jnp.ones(rows.shape[1])
         return HingeProblem(ones, 0 * ones, rows, bounds / scale, prices), scale
 
@@ -94,7 +98,12 @@ class OrderedFit(NamedTuple):
             moving = hopeful & (progress > least_progress * cost) & (descent.steps < MAX_DESCENT)
             return (descent.steps == 0) | moving
 
-        first = _Descent(self.unsolved(), scores, jnp.zeros(()), jnp.asarray(0))
+        first = _Descent(
+            Optimum.unsolved(self.y_ranking, self.baseline.size),
+            scores,
+            jnp.zeros(()),
+            jnp.asarray(0),
+        )
         return jax.lax.while_loop(promising, sort_and_solve, first).latest
 
     def differentiable_change(self, optimum: Optimum) -> Float[Array, " k"]:

@@ -17,7 +17,7 @@ from jsurr.core.folds import Folds
 from jsurr.core.model import HeldOut, Model
 from jsurr.numerics.batching import batch_size, batched_map
 from jsurr.numerics.scaling import Scaling, safe_sqrt
-from jsurr.risk.measures import upper_tail
+from jsurr.risk.tails import upper_tail
 
 # The tail is this share of the runs' probability, at the largest outputs.
 TAIL_SHARE = 0.1

@@ -1,6 +1,7 @@
 """The base class of everything fitted."""
 
 import abc
+import dataclasses
 import math
 from collections.abc import Callable
 from functools import partial
@@ -37,6 +38,24 @@ class Surrogate(eqx.Module):
         """By how many of its own standard deviations it would miss ``y``, if it has any."""
         return None
 
+    @property
+    def trainable(self) -> Any:
+        """The pytree that a conservative fit may retrain. None for a model that interpolates."""
+        return None
+
+    def with_trainable(self, parameters: Any) -> Self:
+        raise NotImplementedError
+
+    @property
+    def penalties(self) -> Float[Array, " r"]:
+        """Their squares were added to the mean squared error over y's variance."""
+        return jnp.zeros(0)
+
+    @property
+    def chosen_terms(self) -> Array | int:
+        """How many of its terms were picked by looking at y."""
+        return 0
+
     def with_diagnostics(self, diagnostics: Diagnostics) -> Self:
         return eqx.tree_at(lambda fitted: fitted.diagnostics, self, diagnostics)
 
@@ -56,14 +75,42 @@ class Surrogate(eqx.Module):
         return self is other
 
 
+class Wrapper(Surrogate):
+    """Another surrogate, with its inputs or its output transformed."""
+
+    base: Surrogate
+
+    @property
+    def trainable(self) -> Any:
+        return self.base.trainable
+
+    def with_trainable(self, parameters: Any) -> Self:
+        return dataclasses.replace(self, base=self.base.with_trainable(parameters))
+
+    @property
+    def penalties(self) -> Float[Array, " r"]:
+        return self.base.penalties
+
+    @property
+    def chosen_terms(self) -> Array | int:
+        return self.base.chosen_terms
+
+
 class Expansion(Surrogate):
-    """A surrogate that is linear in its ``coefficients``, which conservative fits retrain."""
+    """A surrogate that is linear in its ``coefficients``. Its conservative fits are fastest."""
 
     coefficients: Float[Array, " k"]
 
     @abc.abstractmethod
     def features(self, point: Float[Array, " d"]) -> Float[Array, " k"]:
         """The terms at a point. The first is the constant 1, and the others are about 1 in size."""
+
+    @property
+    def trainable(self) -> Float[Array, " k"]:
+        return self.coefficients
+
+    def with_trainable(self, parameters: Float[Array, " k"]) -> Self:
+        return eqx.tree_at(lambda expansion: expansion.coefficients, self, parameters)
 
     def value(self, point: Float[Array, " d"]) -> Scalar:
         # The constant is added last: it may dwarf the other terms.

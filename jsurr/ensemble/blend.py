@@ -47,6 +47,24 @@ class Blend(Surrogate):
         values = jnp.stack([member.value(point) for member in self.members])
         return self.weights @ jnp.where(self.weights > 0, values, 0.0)
 
+    @property
+    def trainable(self) -> Any:
+        """The members' parameters, if all have some. The weights stay."""
+        parts = tuple(member.trainable for member in self.members)
+        return None if any(part is None for part in parts) else parts
+
+    def with_trainable(self, parameters: Any) -> "Blend":
+        pairs = zip(self.members, parameters, strict=True)
+        return dataclasses.replace(self, members=tuple(m.with_trainable(p) for m, p in pairs))
+
+    @property
+    def penalties(self) -> Array:
+        return jnp.concatenate([member.penalties for member in self.members])
+
+    @property
+    def chosen_terms(self) -> Array | int:
+        return sum(member.chosen_terms for member in self.members)
+
     def reweighted(self, x: Any, y: Any, weighting: str = "press", weights: Any = None) -> "Blend":
         """The same members, weighted by their errors on a separate test set."""
         runs, outputs = as_runs(x, y, weights), self.diagnostics.failure.shape

@@ -77,7 +77,7 @@ class Triangular(_ByLimits):
 
     def quadrature(self) -> tuple[Array, Array]:
         """One rule for each straight piece."""
-        steps, weights = unit_legendre_rule()
+        steps, weights = map(jnp.asarray, unit_legendre_rule())
         ends, shares = jnp.array([self.low, self.high]), jnp.array([self._rising, 1 - self._rising])
         nodes = ends[:, None] + jnp.outer(self.mode - ends, steps)
         return nodes.ravel(), jnp.outer(shares, 2 * steps * weights).ravel()

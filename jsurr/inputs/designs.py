@@ -28,6 +28,8 @@ def latin_hypercube(
 
     With ``optimise``, entries are swapped within columns to push the points apart: this lowers
     Morris and Mitchell's criterion, the sum over pairs of ``distance ** -10`` in the unit cube.
+    Distances wrap round the cube's faces. Plain ones would drive the points from the centre and
+    the corners onto a shell, which biases every statistic of the runs, held-out errors included.
 
     Given m ``existing`` points, it returns ``n`` more. They take empty slices out of ``m + n``,
     and keep away from the old points too.
@@ -89,6 +91,10 @@ def _latin_hypercube(
     return inputs.quantiles(jnp.take_along_axis(jnp.sort(columns, axis=1), order, axis=1).T)
 
 
+def _wrapped(offsets: Array) -> Array:
+    return offsets - jnp.round(offsets)
+
+
 def _spread_out(columns: Float[Array, "d n"], movable: int, key: PRNGKeyArray) -> Array:
     """Swap entries among the first ``movable`` points."""
     dimension, n = columns.shape
@@ -98,8 +104,8 @@ def _spread_out(columns: Float[Array, "d n"], movable: int, key: PRNGKeyArray) -
     def swap_best(columns: Array, proposal: tuple[Int[Array, ""], Array]) -> tuple[Array, None]:
         axis, rows = proposal
         row, partners = rows[0], rows[1:]
-        squared = sum((each[rows, None] - each[None]) ** 2 for each in columns)
-        along = (columns[axis, rows, None] - columns[axis][None]) ** 2
+        squared = sum(_wrapped(each[rows, None] - each[None]) ** 2 for each in columns)
+        along = _wrapped(columns[axis, rows, None] - columns[axis][None]) ** 2
         moved = along[1:] - along[:1]
         own, theirs = jnp.asarray(squared)[:1], jnp.asarray(squared)[1:]
         change = (own + moved) ** -5 + (theirs - moved) ** -5 - own**-5 - theirs**-5

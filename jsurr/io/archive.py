@@ -14,6 +14,7 @@ import numpy as np
 
 from jsurr.conservative.certificate import Certificate
 from jsurr.conservative.model import ConservativeSurrogate
+from jsurr.conservative.smoothed_fit import Convergence
 from jsurr.core.diagnostics import Diagnostics
 from jsurr.core.surrogate import Surrogate
 from jsurr.ensemble.blend import Blend
@@ -25,6 +26,7 @@ from jsurr.models.log_output import Exponentiated
 from jsurr.models.polynomials import Chaos, Polynomial
 from jsurr.models.posterior import KrigingSurrogate
 from jsurr.models.rbf import RBFSurrogate
+from jsurr.models.subspace import ActiveSubspace, Projected
 from jsurr.models.warped_kriging import WarpedSurrogate
 from jsurr.numerics.checks import as_instance
 from jsurr.numerics.precision import require_x64
@@ -36,10 +38,12 @@ _TREE = "jsurr.json"
 
 # The only types that a file can hold. A tag never changes, wherever its class moves.
 _TYPES: dict[str, type] = {
+    "active_subspace": ActiveSubspace,
     "blend": Blend,
     "certificate": Certificate,
     "chaos": Chaos,
     "conservative": ConservativeSurrogate,
+    "convergence": Convergence,
     "diagnostics": Diagnostics,
     "exponentiated": Exponentiated,
     "frame": Frame,
@@ -49,6 +53,7 @@ _TYPES: dict[str, type] = {
     "kriging": KrigingSurrogate,
     "polynomial": Polynomial,
     "product_kernel": Product,
+    "projected": Projected,
     "radial_kernel": Radial,
     "rbf": RBFSurrogate,
     "recurrence": Recurrence,

@@ -9,11 +9,11 @@ from jsurr.core.diagnostics import Diagnostics, Failure
 from jsurr.core.fitting import as_model, fit_output
 from jsurr.core.model import HeldOut, Model
 from jsurr.core.per_run import map_per_run
-from jsurr.core.surrogate import Surrogate
+from jsurr.core.surrogate import Wrapper
 
 
-class Exponentiated(Surrogate):
-    base: Surrogate  # of the logarithm
+class Exponentiated(Wrapper):
+    """Its ``base`` predicts the logarithm."""
 
     @property
     def dimension(self) -> int:

@@ -1,5 +1,6 @@
 """``Parametric``: the user's own function, with its parameters fitted by least squares."""
 
+import dataclasses
 from collections.abc import Callable
 from numbers import Real
 from typing import Any, NamedTuple
@@ -17,7 +18,7 @@ from jsurr.core.surrogate import Surrogate
 from jsurr.errors import JsurrError
 from jsurr.numerics.checks import as_count, as_entries, as_non_negative
 from jsurr.numerics.nonlinear import nonlinear_least_squares
-from jsurr.numerics.scaling import Scaling
+from jsurr.numerics.scaling import Scaling, safe_sqrt
 
 # Each step factorises a matrix of (runs + parameters) x parameters.
 MAX_PARAMETERS = 3000
@@ -47,6 +48,8 @@ class _Formula(NamedTuple):
 
 class ParametricSurrogate(Surrogate):
     numbers: tuple[Array, ...]
+    start: Float[Array, " p"]
+    root_penalty: Scalar
     formula: _Formula = eqx.field(static=True)
     inputs: int = eqx.field(static=True)
 
@@ -58,6 +61,17 @@ class ParametricSurrogate(Surrogate):
     @property
     def dimension(self) -> int:
         return self.inputs
+
+    @property
+    def trainable(self) -> tuple[Array, ...]:
+        return self.numbers
+
+    def with_trainable(self, parameters: tuple[Array, ...]) -> "ParametricSurrogate":
+        return dataclasses.replace(self, numbers=parameters)
+
+    @property
+    def penalties(self) -> Float[Array, " p"]:
+        return self.root_penalty * (ravel_pytree(self.numbers)[0] - self.start)
 
     def value(self, point: Float[Array, " d"]) -> Scalar:
         return self.formula(self.numbers, point)
@@ -133,7 +147,14 @@ class Parametric(Model):
         required = jnp.where(self.penalty > 0, 1, self._count)
         diagnostics = Diagnostics.of(jnp.sum(weights > 0), required)
         diagnostics = diagnostics.failing(Failure.NOT_CONVERGED, ~settled)
-        return ParametricSurrogate(diagnostics, unflatten(best), self.formula, x.shape[1])
+        return ParametricSurrogate(
+            diagnostics,
+            unflatten(best),
+            start,
+            safe_sqrt(jnp.asarray(self.penalty)),
+            self.formula,
+            x.shape[1],
+        )
 
     def workspace(self, runs: int, dimension: int) -> int:
         return 4 * (runs + self._count) * self._count

@@ -13,7 +13,7 @@ from jsurr.core.surrogate import Expansion
 from jsurr.errors import JsurrError
 from jsurr.inputs.distributions import MAX_DEGREE
 from jsurr.inputs.joint import Inputs, as_inputs
-from jsurr.models.basis import Basis, GradedBasis, Recurrence, graded_entries
+from jsurr.models.basis import Basis, GradedBasis, Recurrence, SparseBasis, graded_entries
 from jsurr.numerics.checks import as_count, as_number
 from jsurr.numerics.least_squares import leave_one_out_errors, orthonormalise
 from jsurr.numerics.scaling import safe_sqrt
@@ -27,6 +27,12 @@ class Polynomial(Expansion):
     @property
     def dimension(self) -> int:
         return self.basis.dimension
+
+    @property
+    def chosen_terms(self) -> Array | int:
+        return (
+            jnp.count_nonzero(self.coefficients[1:]) if isinstance(self.basis, SparseBasis) else 0
+        )
 
     def features(self, point: Float[Array, " d"]) -> Float[Array, " k"]:
         return self.basis(point)

@@ -6,7 +6,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 from jax.scipy.linalg import solve_triangular
-from jaxtyping import Array, ArrayLike, Float, PRNGKeyArray, Scalar
+from jaxtyping import Array, Float, PRNGKeyArray, Scalar
 
 from jsurr.core.arguments import as_points
 from jsurr.core.cross_validation import root_mean_square
@@ -44,7 +44,7 @@ class KrigingSurrogate(KernelSum):
         runs: KernelRuns,
         parameters: Parameters,
         fit: Solution,
-        tuned: ArrayLike,
+        tuned: Scalar,
     ) -> "KrigingSurrogate":
         return cls(
             diagnostics=diagnostics,

@@ -19,9 +19,9 @@ from jsurr.numerics.scaling import Scaling, safe_sqrt
 MAX_INPUTS_IN_A_TERM = 5
 # In nats. It makes a term of one more degree 4.5 times less likely beforehand.
 COST_OF_A_DEGREE = 1.5
-# An input that explains a tenth of the strongest's spread makes a term this many times ten less
-# likely. One that explains nothing yet counts as WEAK.
-HEREDITY, WEAK = 1.0, 0.03
+# A term is as much less likely as each of its inputs is weaker than the strongest. An input that
+# explains nothing yet counts as this share of y's spread.
+WEAK = 0.03
 # The share of the terms' cost that counts against stopping late.
 STOPPING_PENALTY = 0.1
 # The search ends after this many steps without a better error.
@@ -101,7 +101,7 @@ def select_terms(
         """A term is likelier if its inputs already explain much."""
         used = jnp.any(jax.nn.one_hot(search.entries % d, d) * (search.entries > 0)[..., None], 1)
         strengths = safe_sqrt(search.explained @ used[d:].astype(float))
-        logs = HEREDITY * jnp.log((strengths + WEAK) / (jnp.max(strengths) + WEAK))
+        logs = jnp.log((strengths + WEAK) / (jnp.max(strengths) + WEAK))
         return (used.astype(float) @ logs)[:, None] + logs[inputs][None]
 
     def add_term(search: _Search) -> _Search:
@@ -165,10 +165,22 @@ def select_terms(
     def padded(rows: Array) -> Array:
         return jnp.pad(rows, ((0, most_terms - 1), (0, 0)))
 
-    one, transform = jnp.asarray(1), jnp.zeros((most_terms, most_terms)).at[0, 0].set(1.0)
-    grown = map(padded, (entries, parents, *first, roots[None]))
+    norms, unexplained, alignments, costs = map(padded, first)
     search = _Search(
-        one, *grown, transform, residuals, jnp.zeros(most_terms), jnp.zeros(()), one, jnp.zeros(())
-    )  # pyright: ignore
+        terms=jnp.asarray(1),
+        entries=padded(entries),
+        parents=padded(parents),
+        norms=norms,
+        unexplained=unexplained,
+        alignments=alignments,
+        costs=costs,
+        columns=padded(roots[None]),
+        transform=jnp.zeros((most_terms, most_terms)).at[0, 0].set(1.0),
+        residuals=residuals,
+        explained=jnp.zeros(most_terms),
+        spent=jnp.zeros(()),
+        best_terms=jnp.asarray(1),
+        best_error=jnp.zeros(()),
+    )
     search = jax.lax.while_loop(unfinished, add_term, search._replace(best_error=error(search)))
     return jnp.where(jnp.arange(most_terms)[None] < search.best_terms, search.entries[d:].T, size)

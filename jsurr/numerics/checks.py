@@ -86,6 +86,10 @@ def as_non_negative(name: str, value: Any) -> Any:
     return as_number(name, value, lambda number: number >= 0, "at least 0")
 
 
+def as_level(name: str, value: Any) -> Any:
+    return as_number(name, value, lambda number: 0 <= number < 1, "at least 0 and below 1")
+
+
 def as_count(name: str, value: Any, minimum: int) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < minimum:
         raise JsurrError(f"{name} must be a whole number of at least {minimum}, not {value!r}.")

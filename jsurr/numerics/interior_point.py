@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jax.scipy.linalg import cho_solve
 from jaxtyping import Array, Float, Scalar
 
-from jsurr.numerics.implicit import implicit_solution
+from jsurr.numerics.implicit import MAX_STIFFNESS, implicit_solution
 from jsurr.numerics.trees import select
 
 # The duality gap, on a problem scaled to 1, below which the normal equations lose their digits.
@@ -18,8 +18,6 @@ START_SLACK, START_GAP = 0.5, 3.0
 STEP_TO_BOUNDARY = 0.995
 # Keeps the normal equations definite along directions that no row constrains.
 RELATIVE_RIDGE = 1e-15
-# An active row acts as a spring. This one is rigid to 8 digits and leaves 8 for the solve.
-MAX_STIFFNESS = 1e8
 
 
 class HingeProblem(NamedTuple):

@@ -44,7 +44,7 @@ def nonlinear_least_squares(
 
     def descend(point: Array, _: None) -> tuple[Array, None]:
         # The damping treats all parameters alike, so each round first rescales them.
-        units, _ = natural_units(point)
+        units = natural_units(point)[0]
         solver = optimistix.LevenbergMarquardt(TOLERANCE, TOLERANCE)
         found = optimistix.least_squares(
             lambda step, _: residuals(point + units * step),

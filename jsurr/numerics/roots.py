@@ -14,7 +14,7 @@ HALVINGS = 64
 
 
 def increasing_root(
-    function: Callable[[Array, Any], Array], data: Any, low: float, high: float
+    function: Callable[[Array, Any], Array], data: Any, low: Any, high: Any
 ) -> Array:
     """The scalar at which ``function(root, data)`` crosses 0, differentiable in ``data``."""
     fixed = jax.lax.stop_gradient(data)

@@ -2,8 +2,8 @@
 
 from jsurr.errors import JsurrError
 from jsurr.risk.criterion import Criterion
-from jsurr.risk.measures import AVaR
 from jsurr.risk.orders import FSD, ICX
+from jsurr.risk.tails import AVaR
 
 _PLAIN = {"fsd": FSD, "icx": ICX}
 _WITH_NUMBER = {"avar": AVaR, "cvar": AVaR}

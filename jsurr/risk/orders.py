@@ -1,13 +1,18 @@
 """Stochastic dominance orders: their exact tests, and their smoothed forms."""
 
 import abc
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
+import equinox as eqx
 import jax.numpy as jnp
-from jaxtyping import Array, Float, Int, Scalar
+from jaxtyping import Array, Bool, Float, Int, Scalar
 
+from jsurr.numerics.checks import as_level, is_traced
 from jsurr.numerics.precision import EPSILON
 from jsurr.risk.criterion import Criterion
+from jsurr.risk.smoothing import Smoothing
 
 # Up to here, comparing all pairs is faster than a binary search.
 FEW_ROWS = 128
@@ -28,6 +33,11 @@ class Ranking(NamedTuple):
     def in_order(cls, rows: Int[Array, " n"], weights: Float[Array, " n"]) -> "Ranking":
         return cls(rows, weights[rows], jnp.cumsum(weights[rows]))
 
+    @property
+    def starts(self) -> Float[Array, " n"]:
+        """The probability of the rows before. Summed in another order it differs by rounding."""
+        return (self.reach - self.weights) + 8 * EPSILON * self.reach
+
     def rank_at(self, probabilities: Array, side: str) -> Int[Array, " m"]:
         """The rank of the present row that covers each upper-tail probability."""
         last = jnp.sum(self.weights > 0) - 1
@@ -43,27 +53,46 @@ class Ranking(NamedTuple):
         return (sums[rank] - overshoot[:, None] * values[rank]) / tails[:, None]
 
 
+class Constraints(NamedTuple):
+    """``rows @ z >= bounds`` wherever ``counts``. Each row is an average of the features' rows."""
+
+    rows: Float[Array, "n k"]
+    bounds: Float[Array, " n"]
+    counts: Bool[Array, " n"]
+
+
 class Order(Criterion):
     """A requirement that the predictions' distribution lie above the data's."""
+
+    # Only the quantiles or AVaRs beyond this level must be conservative.
+    above: float = eqx.field(default=0.0, kw_only=True, converter=partial(as_level, "above"))
 
     @abc.abstractmethod
     def constraints(
         self, features: Float[Array, "n k"], ranking: Ranking, y: Array, y_ranking: Ranking
-    ) -> tuple[Float[Array, "n k"], Float[Array, " n"]]:
-        """``(A, b)`` such that ``A z >= b`` makes ``features @ z`` dominate ``y``.
+    ) -> Constraints:
+        """Those on ``z`` that make ``features @ z`` dominate ``y``.
 
-        The converse holds when ``ranking`` ranks ``features @ z``. Each row of ``A`` is an
-        average of rows of ``features``. With m present runs, only the first m rows count.
+        The converse holds when ``ranking`` ranks ``features @ z``.
         """
 
     @abc.abstractmethod
-    def smoothed_excess(self, excess: Array) -> Array:
-        """A smooth ``h``, of width 1, such that dominance is ``E h(G - t) >= E h(Y - t)``."""
+    def smoothed_excess(self, smoothing: Smoothing) -> Callable[[Array], Array]:
+        """The ``h`` for which dominance is ``E h(G - t) >= E h(Y - t)``."""
 
-    def margin(self, predictions: Array, y: Array, weights: Array) -> Scalar:
+    def counts(self, ranking: Ranking) -> Bool[Array, " n"]:
+        """Which ranks have some probability in the tail that matters."""
+        in_tail = (ranking.starts < 1 - self.above - 8 * EPSILON) | (self.above == 0)
+        return (ranking.weights > 0) & in_tail.at[0].set(True)
+
+    def upper_margin(self, predictions: Array, y: Array, weights: Array) -> Scalar:
         ranking, y_ranking = Ranking.of(predictions, weights), Ranking.of(y, weights)
-        rows, bounds = self.constraints(predictions[:, None], ranking, y, y_ranking)
-        return jnp.min(jnp.where(y_ranking.weights > 0, rows[:, 0] - bounds, jnp.inf))
+        rows, bounds, counts = self.constraints(predictions[:, None], ranking, y, y_ranking)
+        return jnp.min(jnp.where(counts, rows[:, 0] - bounds, jnp.inf))
+
+    @property
+    def label(self) -> str:
+        return self._labelled(None if is_traced(self.above) else self.above or None, " above")
 
 
 class FSD(Order):
@@ -74,15 +103,12 @@ class FSD(Order):
 
     def constraints(
         self, features: Array, ranking: Ranking, y: Array, y_ranking: Ranking
-    ) -> tuple[Array, Array]:
-        # The same weights summed in two orders differ by rounding; that is no probability.
-        starts = (ranking.reach - ranking.weights) + 8 * EPSILON * ranking.reach
-        return features[ranking.rows], y[y_ranking.rows[y_ranking.rank_at(starts, "right")]]
+    ) -> Constraints:
+        bounds = y[y_ranking.rows[y_ranking.rank_at(ranking.starts, "right")]]
+        return Constraints(features[ranking.rows], bounds, self.counts(ranking))
 
-    def smoothed_excess(self, excess: Array) -> Array:
-        """The quintic step."""
-        z = jnp.clip(excess + 0.5, 0.0, 1.0)
-        return z**3 * (10 + z * (6 * z - 15))
+    def smoothed_excess(self, smoothing: Smoothing) -> Callable[[Array], Array]:
+        return smoothing.step
 
 
 class ICX(Order):
@@ -93,13 +119,16 @@ class ICX(Order):
 
     def constraints(
         self, features: Array, ranking: Ranking, y: Array, y_ranking: Ranking
-    ) -> tuple[Array, Array]:
+    ) -> Constraints:
         # Between the data's breakpoints the gap of tail sums is concave, so its ends decide.
-        tails = y_ranking.reach
-        bounds = jnp.cumsum(y_ranking.weights * y[y_ranking.rows]) / tails
-        return ranking.tail_means(features, tails), bounds
+        tails = jnp.where(
+            self.above > 0, jnp.minimum(y_ranking.reach, 1 - self.above), y_ranking.reach
+        )
+        ranked = y[y_ranking.rows]
+        bounds = (
+            jnp.cumsum(y_ranking.weights * ranked) - (y_ranking.reach - tails) * ranked
+        ) / tails
+        return Constraints(ranking.tail_means(features, tails), bounds, self.counts(y_ranking))
 
-    def smoothed_excess(self, excess: Array) -> Array:
-        """The ramp whose slope is the cubic step."""
-        z = jnp.clip(excess + 0.5, 0.0, 1.0)
-        return z**3 * (1 - z / 2) + jnp.maximum(excess - 0.5, 0.0)
+    def smoothed_excess(self, smoothing: Smoothing) -> Callable[[Array], Array]:
+        return smoothing.ramp

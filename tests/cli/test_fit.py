@@ -15,7 +15,8 @@ pytestmark = pytest.mark.xdist_group("cli")
 
 @pytest.fixture(scope="module")
 def jsurr(tmp_path_factory):
-    settings = os.environ | {"JAX_COMPILATION_CACHE_DIR": str(tmp_path_factory.mktemp("cache"))}
+    cache = str(tmp_path_factory.mktemp("cache"))
+    settings = os.environ | {"JAX_COMPILATION_CACHE_DIR": cache, "XLA_FLAGS": ""}
 
     def run(*arguments):
         command = [sys.executable, "-m", "jsurr", *map(str, arguments)]

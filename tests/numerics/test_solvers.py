@@ -41,7 +41,7 @@ def test_augmented_lagrangian_projects_onto_a_disc():
         return cost / 2, jnp.stack([1 - point["x"] ** 2 - point["y"] ** 2, point["x"] + 5])
 
     start = {"x": jnp.zeros(()), "y": jnp.zeros(())}
-    found = augmented_lagrangian(problem, start, Round(jnp.ones(10), jnp.full(10, 5.0)), 25)
+    found = augmented_lagrangian(problem, start, Round(jnp.ones(10), jnp.full(10, 5.0)), 25)[0]
     np.testing.assert_allclose([found["x"], found["y"]], [0.6, 0.8], atol=1e-5)
 
 

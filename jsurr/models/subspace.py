@@ -1,0 +1,134 @@
+"""Active subspaces: the few directions along which an output changes most."""
+
+from typing import Any
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float, Scalar
+
+from jsurr.core.arguments import as_points, as_runs
+from jsurr.core.fitting import as_model, fit_output, scrub
+from jsurr.core.model import Model
+from jsurr.core.per_run import PerRun
+from jsurr.core.surrogate import Surrogate, Wrapper
+from jsurr.errors import JsurrError
+from jsurr.models.kriging import Kriging
+from jsurr.numerics.checks import as_count, as_entries, as_floats, is_traced, reject_entries
+from jsurr.numerics.scaling import Scaling, safe_reciprocal
+
+# Directions whose eigenvalues are closer than this share of the largest count as tied.
+TIED = 1e-12
+
+
+class ActiveSubspace(eqx.Module):
+    """The eigenvectors of the mean of ``grad f grad f'``, in standardised inputs."""
+
+    eigenvalues: Float[Array, " d"]  # largest first
+    directions: Float[Array, "d d"]  # as columns, each with its largest entry positive
+    scaling: Scaling
+
+    @classmethod
+    def of(cls, x: Array, slopes: Array, weights: Array) -> "ActiveSubspace":
+        scaling = Scaling.of(x, weights)
+        slopes = jnp.where(weights[:, None] > 0, slopes, 0.0)
+        slopes *= safe_reciprocal(scaling.inverse_spread)[None]
+        moments = (slopes.T * weights[None]) @ slopes
+        values, vectors = jnp.linalg.eigh(jax.lax.stop_gradient(moments))
+        values, vectors = values[::-1], vectors[:, ::-1]
+        vectors *= jnp.sign(vectors[jnp.argmax(jnp.abs(vectors), axis=0), jnp.arange(len(values))])[
+            None
+        ]
+        # The first-order perturbation, by hand: JAX's is NaN when any two eigenvalues tie.
+        drift = vectors.T @ (moments - jax.lax.stop_gradient(moments)) @ vectors
+        gaps = values[None] - values[:, None]
+        turns = drift * safe_reciprocal(jnp.where(jnp.abs(gaps) > TIED * values[0], gaps, 0.0))
+        return cls(jnp.maximum(values, 0.0) + jnp.diag(drift), vectors + vectors @ turns, scaling)
+
+    def project(self, x: Any, dimensions: int = 1) -> Float[Array, "... k"]:
+        """The coordinates of points along the leading directions."""
+        points = jnp.asarray(as_points(x, len(self.eigenvalues)))
+        standardised = self.scaling(points) if points.ndim == 1 else jax.vmap(self.scaling)(points)
+        return standardised @ self.directions[:, :dimensions]
+
+
+def active_subspace(x: Any, gradients: Any, weights: Any = None) -> ActiveSubspace:
+    """``gradients`` is an array shaped like ``x``, or a surrogate of one output.
+
+    >>> x = np.random.default_rng(0).normal(size=(50, 3))
+    >>> active_subspace(x, np.tile([0.0, 2.0, 0.0], (50, 1))).directions[:, 0]
+    Array([0., 1., 0.], dtype=float64)
+    """
+    x, rows, weights = as_runs(x, np.zeros(np.shape(x)[:1]), weights)
+    x, _, weights = scrub(x, rows, weights)
+    slopes = jax.vmap(jax.jacrev(gradients))(x) if callable(gradients) else gradients
+    slopes = as_floats("gradients", slopes)
+    if len(slopes.shape) == 0 or len(slopes) != len(x) or slopes.size != x.size:
+        raise JsurrError(f"The gradients have shape {slopes.shape}. Give one output's: {x.shape}.")
+    slopes = slopes.reshape(x.shape)
+    if not is_traced(slopes, weights):
+        bad = ~np.isfinite(slopes) & np.asarray(weights > 0)[:, None]
+        reject_entries("gradients", slopes, bad, "Remove that run, or give it the weight 0.")
+    return ActiveSubspace.of(x, jnp.asarray(slopes), weights)
+
+
+class Projected(Wrapper):
+    subspace: ActiveSubspace
+
+    @property
+    def dimension(self) -> int:
+        return self.subspace.eigenvalues.shape[-1]
+
+    def value(self, point: Float[Array, " d"]) -> Scalar:
+        return self.base.value(self.subspace.project(point, self.base.dimension))
+
+
+class InSubspace(Model):
+    """``model``, fitted on the leading directions of the active subspace.
+
+    Args:
+        model: a model of ``dimensions`` inputs, which have a mean of 0 and a std of about 1.
+        dimensions: how many directions to keep.
+        gradients: the simulator's derivatives at the runs, (n, d) or (n, q, d); or a model whose
+            fit supplies them. None is ``Kriging()``.
+    """
+
+    model: Model
+    gradients: PerRun | Model
+    dimensions: int = eqx.field(static=True)
+
+    def __init__(self, model: Model, dimensions: int = 1, *, gradients: Any = None) -> None:
+        self.model, self.dimensions = as_model(model), as_count("dimensions", dimensions, 1)
+        if gradients is None or isinstance(gradients, Model):
+            self.gradients = gradients or Kriging()
+        else:
+            values = as_entries("gradients", gradients, lambda each: ~np.isinf(each), "finite")
+            self.gradients = PerRun(values, "gradients", by_input=True)
+
+    def train(self, x: Array, y: Array, weights: Array) -> Projected:
+        if self.dimensions > x.shape[1]:
+            raise JsurrError(f"dimensions is {self.dimensions}, but x has {x.shape[1]} columns.")
+        guide: Surrogate | None = None
+        if isinstance(self.gradients, Model):
+            guide = fit_output(self.gradients, x, y, weights)
+            slopes = jax.vmap(jax.grad(guide.value))(x)
+        else:
+            slopes = self.gradients.for_runs(*x.shape)
+        subspace = ActiveSubspace.of(x, slopes, weights)
+        base = fit_output(self.model, subspace.project(x, self.dimensions), y, weights)
+        return Projected(
+            (guide or base).diagnostics.unless_failed(base.diagnostics), base, subspace
+        )
+
+    def workspace(self, runs: int, dimension: int) -> int:
+        guide = (
+            self.gradients.workspace(runs, dimension) if isinstance(self.gradients, Model) else 0
+        )
+        return guide + self.model.workspace(runs, self.dimensions)
+
+    @property
+    def label(self) -> str:
+        return (
+            f"{self.model.label} in {self.dimensions} active direction{'s' * (self.dimensions > 1)}"
+        )

@@ -1,0 +1,70 @@
+"""The base classes of the measures of a weighted sample."""
+
+import abc
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float, Scalar
+
+from jsurr.errors import JsurrError
+from jsurr.numerics.checks import as_floats, as_weights, is_traced, reject_entries
+from jsurr.risk.criterion import Criterion
+
+Quantity = Callable[..., Scalar]
+
+
+class Measure(Criterion):
+    """One number for a sample."""
+
+    @abc.abstractmethod
+    def evaluate(self, values: Float[Array, " n"], weights: Float[Array, " n"]) -> Scalar:
+        """The measure of the upper tail of finite values whose weights sum to 1."""
+
+    def on_sample(self, quantity: Quantity, values: Any, weights: Any, *more: Any) -> Array:
+        """``quantity(self, sign * values, weights, *more)``, with checks, for each column."""
+        values = as_floats("values", values)
+        if values.ndim not in (1, 2) or len(values) == 0:
+            raise JsurrError(f"values has shape {values.shape}. Give (n,) or (n, q), with n > 0.")
+        weights = as_weights(weights, len(values))
+        if not is_traced(values, weights):
+            bad = (~np.isfinite(values).T & (weights > 0)).T
+            reject_entries("values", values, bad, "Remove that row, or give it the weight 0.")
+        return _on_columns(quantity, self, values, weights, *more)
+
+
+@partial(jax.jit, static_argnums=0)
+def _on_columns(
+    quantity: Quantity, measure: Measure, values: Array, weights: Array, *more: Any
+) -> Array:
+    def on_column(column: Array) -> Scalar:
+        column = measure.sign * jnp.where(weights > 0, column, column[jnp.argmax(weights)])
+        result = quantity(measure, column, weights / jnp.sum(weights), *more)
+        # Sorting and comparing would hide a NaN that tracing let through.
+        return jnp.where(jnp.all(jnp.isfinite(column)), result, jnp.nan)
+
+    return on_column(values) if values.ndim == 1 else jax.vmap(on_column, 1)(values)
+
+
+class RiskMeasure(Measure):
+    """A measure in the values' units. Adding a constant to every value adds it to the measure."""
+
+    def __call__(self, values: Any, weights: Any = None) -> Array:
+        """The measure of values of shape (n,), or of each column of shape (n, q)."""
+        return self.sign * self.on_sample(type(self).evaluate, values, weights)
+
+    def upper_margin(self, predictions: Array, y: Array, weights: Array) -> Scalar:
+        centre = weights @ y
+        return self.evaluate(predictions - centre, weights) - self.evaluate(y - centre, weights)
+
+    def least_shift(self, predictions: Array, y: Array, weights: Array) -> Scalar:
+        """The risk of the errors, which is enough for a subadditive measure; else the repair."""
+        repair = -self.upper_margin(predictions, y, weights)
+        return jnp.maximum(repair, self.evaluate(y - predictions, weights))
+
+    def loss(self, errors: Array, weights: Array, width: Scalar) -> Scalar:
+        """What the first step of a conservative fit minimises, with kinks smoothed over a width."""
+        return weights @ errors**2
