@@ -1,4 +1,4 @@
-"""Time and peak memory of conservative fits with 66 terms as the runs grow, each in a new process."""
+"""Time and peak memory of conservative fits with 66 terms as the runs grow."""
 
 import multiprocessing
 import resource

@@ -17,6 +17,7 @@ from jsurr.numerics.interior_point import HingeProblem, differentiable_point, so
 from jsurr.numerics.lagrangian import Round, augmented_lagrangian
 from jsurr.numerics.scaling import safe_reciprocal
 from jsurr.risk.measure import RiskMeasure
+from jsurr.risk.quadrangles import QuadrangleMeasure
 from jsurr.risk.tails import AtLevel
 
 # Of the smoothing of a kink, in units of the residuals.
@@ -55,6 +56,11 @@ def _descend(measure: RiskMeasure, family: Baseline | Curved) -> Float[Array, " 
         return (inverse_scale * loss(change, measure, family, width) + penalty) / 2, jnp.zeros(0)
 
     start, rounds = jnp.zeros(family.size), Round(jnp.asarray(WIDTHS), jnp.ones(len(WIDTHS)))
+    if isinstance(measure, QuadrangleMeasure):
+        # From the best constant, a steep regret is still finite.
+        errors = family.unit * (family.y - family.predictions(start))
+        constant = measure.evaluate_statistic(errors, family.weights) * safe_reciprocal(family.unit)
+        start = start.at[0].set(jax.lax.stop_gradient(constant))
     # As with the squared error, the loss is 1 at the least-squares fit.
     live = (measure, family, safe_reciprocal(loss(start, measure, family, rounds.width[-1])))
     fixed = jax.lax.stop_gradient(live)

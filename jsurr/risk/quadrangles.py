@@ -12,6 +12,7 @@ from jaxtyping import Array, Scalar
 
 from jsurr.errors import JsurrError
 from jsurr.numerics.checks import as_non_negative, as_positive
+from jsurr.numerics.precision import require_x64
 from jsurr.numerics.roots import increasing_root
 from jsurr.numerics.scaling import safe_reciprocal, safe_sqrt
 from jsurr.risk.measure import RiskMeasure
@@ -143,6 +144,7 @@ class Quadrangle(QuadrangleMeasure):
         utility: Callable[[Array], Array] | None = None,
         tail: str = "upper",
     ) -> None:
+        require_x64()
         function = regret or utility
         if not callable(function) or (regret and utility):
             raise JsurrError("Quadrangle takes one function: regret= or utility=.")
@@ -169,9 +171,10 @@ class Quadrangle(QuadrangleMeasure):
 
     def evaluate_statistic(self, values: Array, weights: Array) -> Scalar:
         def slope(constant: Scalar, sample: tuple[Array, Array]) -> Scalar:
-            found = jax.grad(lambda d: self.evaluate_error(sample[0] - d, sample[1]))(constant)
+            error_left = jax.value_and_grad(lambda d: self.evaluate_error(sample[0] - d, sample[1]))
+            error, found = error_left(constant)
             # A regret that overflows, or ends at a pole, does so at large errors.
-            return jnp.where(jnp.isfinite(found), found, -1.0)
+            return jnp.where(jnp.isfinite(error + found), found, -1.0)
 
         fixed = jax.lax.stop_gradient((values, weights))
         root = increasing_root(slope, fixed, jnp.min(fixed[0]), jnp.max(fixed[0]))

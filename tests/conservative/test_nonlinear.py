@@ -24,7 +24,12 @@ def test_a_law_is_within_5_percent_of_slsqp_from_20_starts(law, order):
 
 @pytest.mark.parametrize(
     "measure",
-    [js.AVaR(0.8), js.Entropic(0.2), js.Quadrangle(regret=lambda z: jnp.maximum(z, 0) * (3 + z))],
+    [
+        js.AVaR(0.8),
+        js.Entropic(0.2),
+        js.Quadrangle(regret=lambda z: jnp.maximum(z, 0) * (3 + z)),
+        js.Quadrangle(utility=lambda z: 0.1 * jnp.log1p(z / 0.1)),
+    ],
     ids=lambda measure: measure.label,
 )
 def test_the_two_steps_reach_the_least_deviation_and_leave_errors_of_no_risk(measure):
@@ -74,6 +79,14 @@ def test_the_lagrangian_alone_converges_at_any_scale(order, smoothing, optimizer
         assert np.all(np.diff(history.width) < 0)
         assert history.violation[-1] < 0.02 * history.rmse[-1]
         assert history.rmse[-1] / scale == pytest.approx(np.sqrt(best), rel=0.15)
+
+
+def test_gradients_through_the_lagrangian_alone():
+    model = js.Conservative(QUADRATIC, js.ICX(), js.Lagrangian(finish=False))
+    predict = jax.jit(lambda y: js.fit(model, X, y)(X[0]))
+    nudge = 1e-3 * np.random.default_rng(1).normal(size=30)
+    difference = float(predict(Y + nudge) - predict(Y - nudge)) / 2
+    assert float(jax.grad(predict)(Y) @ nudge) == pytest.approx(difference, rel=0.02)
 
 
 def test_a_solver_is_for_orders():

@@ -14,6 +14,10 @@ MODELS = {
     "rbf": js.RBF(),
     "quadratic": js.ResponseSurface(2),
     "fsd": js.Conservative(js.ResponseSurface(2), js.FSD()),
+    "icx_blend": js.Conservative(
+        js.Ensemble([js.ResponseSurface(1), js.ResponseSurface(2)]), js.ICX()
+    ),
+    "entropic": js.Conservative(js.ResponseSurface(2), js.Entropic(0.1)),
     "avar": js.Conservative(js.ResponseSurface(2), js.AVaR(0.8)),
 }
 
