@@ -10,7 +10,7 @@ from jaxtyping import Array, Float, Scalar
 from jsurr.conservative.baseline import Baseline, error_unit
 from jsurr.core.surrogate import Surrogate
 from jsurr.numerics.inverses import inverse_upper
-from jsurr.numerics.scaling import Scaling, safe_reciprocal
+from jsurr.numerics.scaling import Scaling, safe_reciprocal, safe_sqrt
 
 # Limits the stretch of a direction that hardly moves the predictions, and is far from straight.
 FLAT = 1e-4
@@ -55,10 +55,8 @@ class Curved(NamedTuple):
 
     def changed(self, change: Float[Array, " k"]) -> tuple[Surrogate, Scalar]:
         """The surrogate, and the constant that is added to ``sign`` times its predictions."""
-        flat, (_, unflatten) = (
-            self.origin + self.transform @ change,
-            ravel_pytree(self.surrogate.trainable),
-        )
+        _, unflatten = ravel_pytree(self.surrogate.trainable)
+        flat = self.origin + self.transform @ change
         return self.surrogate.with_trainable(unflatten(flat[1:])), flat[0]
 
     def predictions(self, change: Float[Array, " k"]) -> Float[Array, " n"]:
@@ -69,10 +67,8 @@ class Curved(NamedTuple):
         return self.prior_scale * self.changed(change)[0].penalties
 
     def residuals(self, change: Float[Array, " k"]) -> Array:
-        roots = jnp.where(
-            self.weights > 0, jnp.where(self.weights > 0, self.weights, 1.0) ** 0.5, 0
-        )
-        return jnp.append(roots * (self.predictions(change) - self.y), self.penalties(change))
+        errors = safe_sqrt(self.weights) * (self.predictions(change) - self.y)
+        return jnp.append(errors, self.penalties(change))
 
     def cost(self, change: Float[Array, " k"]) -> Scalar:
         return jnp.sum(self.residuals(change) ** 2) / 2

@@ -115,7 +115,8 @@ class Conservative(Model):
 
 def _may_interpolate(surrogate: Surrogate, rows: int) -> bool:
     """Whether to compile the refits. Without them, a fit with no run to spare is refused."""
-    if surrogate.trainable is None or not isinstance(surrogate.chosen_terms, int):
+    chooses_terms = isinstance(surrogate.chosen_terms, jax.Array)
+    if surrogate.trainable is None or chooses_terms:
         return True
     parameters = len(ravel_pytree(surrogate.trainable)[0])
     return not isinstance(surrogate, Expansion) and 2 * (parameters + 1) >= rows

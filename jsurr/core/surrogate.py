@@ -53,7 +53,7 @@ class Surrogate(eqx.Module):
 
     @property
     def chosen_terms(self) -> Array | int:
-        """How many of its terms were picked by looking at y."""
+        """How many of its terms were picked by looking at y; the plain 0 if it never picks."""
         return 0
 
     def with_diagnostics(self, diagnostics: Diagnostics) -> Self:

@@ -19,9 +19,9 @@ from jsurr.numerics.inverses import inverse_upper
 from jsurr.numerics.scaling import safe_reciprocal, safe_sqrt
 
 # The textbook variance takes the tuned parameters as known. With p of them and n runs, the factor
-# (1 + p / n)^4 brought 95 % intervals to that coverage on the tuning half of bench/accuracy.py.
+# (1 + p / n)^4 brings 95 % intervals to about that coverage in bench/accuracy.py.
 INFLATION_POWER = 4
-# Chosen on the same problems, where anything from 0.3 to 1 ranks models as well.
+# Frozen errors flatter a model by about exp(this p / n). Half of it ranks models nearly as well.
 SCREENING_PENALTY = 0.6
 # Joint draws need the eigenvectors of an m x m matrix.
 MAX_SAMPLED_POINTS = 5000

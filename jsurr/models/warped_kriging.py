@@ -23,7 +23,7 @@ from jsurr.numerics.checks import as_choice, as_count
 from jsurr.numerics.scaling import Scaling
 
 # Priors as (mean, spread between the inputs, spread of their common level), for inputs and an
-# output that run from 0 to 1. Halving or doubling a spread hardly moves bench/accuracy.py.
+# output that run from 0 to 1. On test functions, the errors hardly depend on the spreads.
 LOG_THETA_PRIOR = (0.0, 2.0, 2.0)
 LOGIT_SHARE_PRIOR = (-1.0, 2.5, 2.5)
 INPUT_BEND_PRIOR = (0.0, 0.7, 0.0)
@@ -89,8 +89,8 @@ class WarpedKriging(Model):
         dimension = runs.points.shape[1]
 
         def parameters(theta: Any, share: Any, bend: Any, nugget: Any, y_bend: Any) -> Parameters:
-            by_input = (jnp.full(dimension, each, float) for each in (theta, share, bend))
-            kernel = Interacting(*by_input, self.kernel)  # pyright: ignore[reportCallIssue]
+            theta, share, bend = (jnp.full(dimension, each, float) for each in (theta, share, bend))
+            kernel = Interacting(theta, share, bend, self.kernel)
             return Parameters(kernel, jnp.asarray(nugget, float), jnp.asarray(y_bend, float))
 
         priors = (LOG_THETA_PRIOR, LOGIT_SHARE_PRIOR, INPUT_BEND_PRIOR)

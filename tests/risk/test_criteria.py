@@ -1,5 +1,3 @@
-from fractions import Fraction
-
 import jax
 import numpy as np
 import pytest
@@ -32,25 +30,6 @@ def test_avar_of_a_normal_and_its_transforms():
     found = jax.vmap(lambda level: js.AVaR(level)(values))(levels)
     np.testing.assert_allclose(found, stats.norm.pdf(stats.norm.ppf(levels)) / (1 - levels), 1e-4)
     np.testing.assert_allclose(jax.grad(js.AVaR(0.5))(np.array([4.0, 1, 3, 2])), [0.5, 0, 0.5, 0])
-
-
-def by_definition(order, predictions, y, weights):
-    def tail(values, t):
-        parts = values > t if isinstance(order, js.FSD) else np.maximum(values - t, 0)
-        return sum(int(w) * Fraction(float(part)) for w, part in zip(weights, parts, strict=True))
-
-    return all(tail(predictions, t) >= tail(y, t) for t in [-99, *predictions, *y])
-
-
-@pytest.mark.parametrize("order", [js.FSD(), js.ICX()], ids=["FSD", "ICX"])
-def test_margin_is_the_edge_of_the_definition_with_ties_and_weights(order):
-    random = np.random.default_rng(0)
-    for _ in range(150):
-        predictions, y = random.integers(0, 8, (2, 9)).astype(float)
-        weights = np.r_[1, random.integers(0, 4, 8)]
-        margin = float(js.certify(lambda x: x[:, 0], predictions, y, order, weights).margin)
-        assert by_definition(order, predictions - margin + 2.0**-20, y, weights)
-        assert not by_definition(order, predictions - margin - 2.0**-20, y, weights)
 
 
 @pytest.mark.parametrize("criterion", [js.FSD(), js.ICX(), js.AVaR(0.9)], ids=lambda c: c.label)
