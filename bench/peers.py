@@ -90,7 +90,11 @@ def sklearn_network(x, y, width):
     from sklearn.neural_network import MLPRegressor
 
     settings = {"alpha": 1e-5, "max_iter": 5000, "tol": 1e-8, "random_state": 0}
-    return MLPRegressor([width], activation="tanh", solver="lbfgs", **settings).fit(x, y).predict
+    return (
+        MLPRegressor(hidden_layer_sizes=[width], activation="tanh", solver="lbfgs", **settings)
+        .fit(x, y)
+        .predict
+    )
 
 
 def scipy_law(x, y, law, initial):

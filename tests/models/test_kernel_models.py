@@ -62,12 +62,12 @@ def test_kriging_on_25_runs_of_branin():
     branin = js.problems.branin
     points = branin.inputs.sample(2000, key=jax.random.key(99))
     errors = []
-    for seed in range(15):
+    for seed in range(60):
         x = js.latin_hypercube(branin.inputs, 25, key=jax.random.key(seed))
         misses = js.fit(js.Kriging(), x, branin(x))(points) - branin(points)
         errors.append(np.sqrt(np.mean(misses**2)) / np.std(branin(points)))
-    # SMT 2.15 has a median of 0.036 on these designs. A search that sticks gives 0.15 or more.
-    assert np.median(errors) < 1.1 * 0.036
+    # SMT 2.15 has a median of 0.0367 on these designs. A search that sticks gives 0.15 or more.
+    assert np.median(errors) < 1.1 * 0.0367
     assert np.max(errors) < 0.1
 
 
