@@ -17,7 +17,7 @@ from jsurr.numerics.least_squares import orthonormalise
 # A step weighs (inputs + terms) x inputs x degree candidates, so many inputs get a lower degree.
 DEGREE, MANY_INPUTS, DEGREE_FOR_MANY_INPUTS = 14, 25, 6
 # The share of the terms' cost that counts against this model when Auto compares it with others.
-SCREENING_PENALTY = 0.5
+SCREENING_PENALTY = 0.4
 # An input's tail has the scale of the mean gap between this many of its most extreme values.
 TAIL_RUNS = 5
 # Two nodes and their probabilities, with the first two moments of an exponential distribution.

@@ -17,8 +17,10 @@ from jaxtyping import Array, ArrayLike, Bool, Float, Int, Scalar
 from jsurr.numerics.scaling import Scaling, safe_sqrt
 
 MAX_INPUTS_IN_A_TERM = 5
-# In nats. It makes a term of one more degree 4.5 times less likely beforehand.
-COST_OF_A_DEGREE = 1.5
+# In nats. It makes a term of one more degree seven times less likely beforehand.
+COST_OF_A_DEGREE = 2.0
+# Of that, this much is waived for each degree that an input has already reached.
+FAMILIAR = 1.0
 # A term is as much less likely as each of its inputs is weaker than the strongest. An input that
 # explains nothing yet counts as this share of y's spread.
 WEAK = 0.03
@@ -45,6 +47,11 @@ def corrected_error(
     runs = jnp.sum(weights > 0)
     squares = weights @ (residuals / jnp.maximum(1 - leverages, 1e-12)) ** 2
     return safe_sqrt(squares * (runs + inverse_trace) / jnp.maximum(runs - terms, 0.5))
+
+
+def _degrees(entries: Int[Array, "terms slots"], dimension: int) -> Float[Array, "terms d"]:
+    powers, inputs = jnp.divmod(entries, dimension)
+    return jnp.sum(powers[..., None] * jax.nn.one_hot(inputs, dimension), axis=1)
 
 
 class _Search(NamedTuple):
@@ -97,12 +104,19 @@ def select_terms(
         corrected = corrected_error(residuals, leverages, weights, search.terms, trace)
         return corrected * jnp.exp(STOPPING_PENALTY * search.spent / runs)
 
+    def familiarity(search: _Search) -> Float[Array, "parents c"]:
+        """What a candidate's cost falls by, since its degrees in those inputs are in use."""
+        own = _degrees(search.entries, d)
+        reached = jnp.max(own[d:], axis=0)
+        seen = jnp.sum(jnp.minimum(own, reached[None]), axis=1)
+        return FAMILIAR * (seen[:, None] + jnp.minimum(powers, reached[inputs])[None])
+
     def heredity(search: _Search) -> Float[Array, "parents c"]:
         """A term is likelier if its inputs already explain much."""
-        used = jnp.any(jax.nn.one_hot(search.entries % d, d) * (search.entries > 0)[..., None], 1)
-        strengths = safe_sqrt(search.explained @ used[d:].astype(float))
+        used = (_degrees(search.entries, d) > 0).astype(float)
+        strengths = safe_sqrt(search.explained @ used[d:])
         logs = jnp.log((strengths + WEAK) / (jnp.max(strengths) + WEAK))
-        return (used.astype(float) @ logs)[:, None] + logs[inputs][None]
+        return (used @ logs)[:, None] + logs[inputs][None]
 
     def add_term(search: _Search) -> _Search:
         new = search.unexplained > LEAST_NEW * search.norms
@@ -110,7 +124,7 @@ def select_terms(
         scores = (
             -(runs - search.terms) / 2 * jnp.log1p(-jnp.minimum(gains, 1 - 1e-9)) - search.costs
         )
-        scores += heredity(search)
+        scores += heredity(search) + familiarity(search)
         scores = jnp.where(new & (search.norms > 0), scores, -jnp.inf)
         parent, factor = jnp.unravel_index(jnp.argmax(scores), scores.shape)
         term = search.parents[parent] * factors[:, factor]
