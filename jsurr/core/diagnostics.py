@@ -46,8 +46,8 @@ _MESSAGES = {
         "Use js.WarpedKriging() or js.Auto(), which take any y"
     ),
     Failure.NOT_CONVERGED: (
-        "the search for its parameters met NaN or did not settle. Give initial values nearer the "
-        "answer, a penalty, or more max_steps"
+        "the search for its parameters met NaN or a plateau, or did not settle. Give initial "
+        "values nearer the answer, a penalty, or more max_steps"
     ),
 }
 

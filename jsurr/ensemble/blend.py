@@ -24,7 +24,7 @@ from jsurr.numerics.checks import as_choice
 class Blend(Surrogate):
     members: tuple[Surrogate, ...]
     weights: Float[Array, " k"]  # in the members' order; 0 for one that failed
-    member_rmse: Float[Array, " k"] | None  # what the weights came from; 0 for one that failed
+    member_rmse: Float[Array, " k"] | None  # 0 for one that failed; None if not measured
     labels: tuple[str, ...] = eqx.field(static=True)
 
     @classmethod

@@ -40,7 +40,9 @@ def nonlinear_least_squares(
         jacobian = jax.jacfwd(residuals)(point)
         norms = jnp.linalg.norm(jacobian, axis=0)
         units = 1 / jnp.where(norms > 0, norms, 1.0)
-        return units, (residuals(point) @ jacobian) * units
+        # On a plateau no slope says that the search is over.
+        plateau = jnp.all(norms == 0) & jnp.any(residuals(point) != 0)
+        return units, jnp.where(plateau, jnp.nan, (residuals(point) @ jacobian) * units)
 
     def descend(point: Array, _: None) -> tuple[Array, None]:
         # The damping treats all parameters alike, so each round first rescales them.

@@ -40,8 +40,9 @@ def test_a_network_with_more_weights_than_runs():
 
 def test_failures_name_their_cause(tmp_path):
     x = np.arange(1.0, 6.0)
-    with pytest.raises(js.FitError, match="met NaN or did not settle"):
-        js.fit(js.Parametric(lambda p, x: jnp.log(p - x), 0.0), x, x)
+    for law in (lambda p, x: jnp.log(p - x), lambda p, x: jnp.exp(p - 1e4 * x)):
+        with pytest.raises(js.FitError, match="met NaN or a plateau"):
+            js.fit(js.Parametric(law, 0.0), x, x)
     with pytest.raises(ValueError, match=r"returned shape \(2,\)"):
         js.fit(js.Parametric(lambda p, x: p * x, 1.0), np.c_[x, x], x)
     with pytest.raises(ValueError, match="function and its initial parameters"):
