@@ -21,6 +21,8 @@ from jsurr.risk.orders import Order, Ranking
 CANDIDATES = 8
 # Few runs make a move cheap, so they get more.
 LEAST_MOVES, MOST_MOVES, MOVES_TIMES_RUNS = 48, 144, 4800
+# Here a move takes seconds, so there are fewer.
+MANY_RUNS, MOVES_FOR_MANY_RUNS = 30_000, 32
 # Walking on from a slightly worse optimum escapes deceptive ones.
 WANDER = 1.07
 NOISE_LENGTH = 256
@@ -95,7 +97,7 @@ def search_orders(
     """Without ``explore``, the local optimum below ``start``."""
     runs, schedule = jnp.sum(fit.baseline.weights > 0), _schedule()
     moves = jnp.clip(MOVES_TIMES_RUNS // jnp.maximum(runs, 1), LEAST_MOVES, MOST_MOVES)
-    moves = jnp.where(explore, moves, 0)
+    moves = jnp.where(explore, jnp.where(runs > MANY_RUNS, MOVES_FOR_MANY_RUNS, moves), 0)
 
     def try_move(index: Array, state: tuple[Optimum, Optimum]) -> tuple[Optimum, Optimum]:
         best, walker = state
