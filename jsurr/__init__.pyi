@@ -1,10 +1,17 @@
 from . import problems as problems
 from .analysis.leaderboard import Leaderboard as Leaderboard
 from .analysis.leaderboard import leaderboard as leaderboard
+from .analysis.propagation import Propagated as Propagated
+from .analysis.propagation import propagate as propagate
+from .analysis.risk_bound import estimate_risk as estimate_risk
+from .analysis.risk_estimate import RiskEstimate as RiskEstimate
 from .analysis.study import Study as Study
 from .analysis.study import study as study
+from .conservative.calibrated import Calibrated as Calibrated
 from .conservative.certificate import Certificate as Certificate
 from .conservative.certificate import certify as certify
+from .conservative.intervals import WithIntervals as WithIntervals
+from .conservative.intervals import safety_margin as safety_margin
 from .conservative.model import Conservative as Conservative
 from .conservative.smoothed_fit import Lagrangian as Lagrangian
 from .core.cross_validation import CrossValidation as CrossValidation

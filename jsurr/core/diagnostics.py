@@ -2,6 +2,7 @@
 
 import dataclasses
 import enum
+from collections.abc import Sequence
 
 import equinox as eqx
 import jax
@@ -23,6 +24,15 @@ class Failure(enum.IntEnum):
     NOT_CONSERVATIVE = 5
     NOT_POSITIVE = 6
     NOT_CONVERGED = 7
+    # The rest are the reasons why the runs support no bound on the true risk.
+    CONSTANT_OUTPUT = 8
+    FAILED_IN_TAIL = 9
+    RANGE_NOT_COVERED = 10
+    SPACE_NOT_COVERED = 11
+    HEAVY_TAIL = 12
+    POOR_MODEL = 13
+    TAIL_NOT_REACHED = 14
+    TAIL_UNSETTLED = 15
 
 
 _MESSAGES = {
@@ -49,6 +59,40 @@ _MESSAGES = {
         "the search for its parameters met NaN or a plateau, or did not settle. Give initial "
         "values nearer the answer, a penalty, or more max_steps"
     ),
+    Failure.CONSTANT_OUTPUT: (
+        "every run has the same output, which says nothing of how large a rare one can be. "
+        "Add runs under harsher conditions"
+    ),
+    Failure.FAILED_IN_TAIL: (
+        "the failed runs cluster where the model predicts the worst outputs ({figure:.0f} of the "
+        "{failed_runs:.0f}), so the others hide the tail. Repair and repeat those runs"
+    ),
+    Failure.RANGE_NOT_COVERED: (
+        "the runs do not cover the inputs' distribution: a range of {input} that holds "
+        "{figure:.0%} of its probability has no run. Check the distributions and their units, or "
+        "add runs from a Latin hypercube of them"
+    ),
+    Failure.SPACE_NOT_COVERED: (
+        "the runs do not cover the inputs' distribution: {figure:.0%} of it lies further from "
+        "any run than the runs lie from each other. Add runs from a Latin hypercube of the inputs"
+    ),
+    Failure.HEAVY_TAIL: (
+        "the output has a heavy tail (its skewness is {figure:.1f}), and much of the risk may lie "
+        "beyond the runs. Add runs, or give the inputs' distributions and a model that follows "
+        "the tail, such as Auto or LogOutput"
+    ),
+    Failure.POOR_MODEL: (
+        "the model predicts little better than the mean: its held-out error is {figure:.0%} of "
+        "the output's standard deviation. Add runs, or choose another model, such as Auto"
+    ),
+    Failure.TAIL_NOT_REACHED: (
+        "the level is too far in the tail: too few of the {runs:.0f} runs reach outcomes as rare "
+        "as {figure:.2g}. Add runs in that tail, or choose a less extreme level"
+    ),
+    Failure.TAIL_UNSETTLED: (
+        "the surrogate's tail is so heavy that its average does not settle in a sample, and may "
+        "be infinite. Ask for a quantile or a failure probability, or for more samples"
+    ),
 }
 
 
@@ -61,12 +105,14 @@ class Diagnostics(eqx.Module):
     failed_runs: Array  # rows left out because y is NaN
     worst_row: Array  # these two are set by the failures that name a row
     nearest_row: Array
+    figure: Array  # and these by those that quote a measurement, or name an input
+    column: Array
 
     @classmethod
     def of(cls, runs: ArrayLike, required_runs: ArrayLike) -> "Diagnostics":
         runs, required_runs = jnp.asarray(runs, float), jnp.asarray(required_runs, float)
         zero = jnp.zeros(())
-        fine = cls(zero, runs, required_runs, zero, zero, zero)
+        fine = cls(zero, runs, required_runs, zero, zero, zero, zero, zero)
         return fine.failing(Failure.TOO_FEW_RUNS, runs < required_runs)
 
     @property
@@ -78,10 +124,12 @@ class Diagnostics(eqx.Module):
         """No run is spare. A polynomial then interpolates, and its errors elsewhere explode."""
         return self.runs == self.required_runs
 
-    def failing(self, failure: Failure, condition: ArrayLike) -> "Diagnostics":
-        """Record ``failure`` if the condition holds and nothing failed before."""
-        code = jnp.where(self.ok & condition, float(failure), self.failure)
-        return dataclasses.replace(self, failure=code)
+    def failing(
+        self, failure: Failure, condition: ArrayLike, **details: ArrayLike
+    ) -> "Diagnostics":
+        """Record ``failure`` and its details if the condition holds and nothing failed before."""
+        failed = dataclasses.replace(self, failure=float(failure), **details)
+        return select(self.ok & condition, jax.lax.stop_gradient(failed), self)
 
     def unless_failed(self, later: "Diagnostics") -> "Diagnostics":
         """These diagnostics, or those of a later step if that step is the first to fail."""
@@ -93,11 +141,13 @@ class Diagnostics(eqx.Module):
         index = jnp.argmin(jnp.where(self.ok | jnp.all(self.ok), spare, -jnp.inf))
         return jax.tree.map(lambda leaf: leaf[index], self)
 
-    def reason(self, output: tuple[int, ...] = ()) -> str | None:
+    def reason(self, output: tuple[int, ...] = (), inputs: Sequence[str] = ()) -> str | None:
         """Why the fit failed, in words, or None."""
         fields = {name: np.asarray(value)[output] for name, value in vars(self).items()}
         message = _MESSAGES.get(Failure(int(fields["failure"])))
-        return message and message.format(**fields)
+        column = int(fields["column"])
+        named = f'"{inputs[column]}"' if inputs else f"input {column} (counted from 0)"
+        return message and message.format(**fields, input=named)
 
     def raise_failure(self, subject: str) -> None:
         """Raise for the first failed output. Does nothing under tracing."""

@@ -101,4 +101,5 @@ def fit_output(
 ) -> Surrogate:
     """The pure fit of one output. Wrappers and folds fit their models through it."""
     surrogate = model.train(*scrub(x, y, weights))
-    return surrogate.with_diagnostics(audit(surrogate.diagnostics, surrogate, x, y, weights))
+    diagnostics = model.review(surrogate, x, y, weights)
+    return surrogate.with_diagnostics(audit(diagnostics, surrogate, x, y, weights))

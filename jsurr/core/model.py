@@ -31,6 +31,10 @@ class Model(eqx.Module):
     ) -> Surrogate:
         """Fit, as a pure JAX function. Raise for bad shapes; put the rest in the diagnostics."""
 
+    def review(self, fitted: Surrogate, x: Array, y: Array, weights: Array) -> Diagnostics:
+        """The fit's diagnostics, after a look at the runs that failed, where ``y`` is NaN."""
+        return fitted.diagnostics
+
     def leave_one_out(
         self, x: Float[Array, "n d"], y: Float[Array, " n"], weights: Float[Array, " n"]
     ) -> HeldOut | None:

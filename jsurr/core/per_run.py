@@ -7,9 +7,11 @@ from typing import Any, TypeVar
 import equinox as eqx
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array
 
 from jsurr.errors import JsurrError
+from jsurr.numerics.checks import as_entries
 
 Tree = TypeVar("Tree")
 
@@ -20,6 +22,12 @@ class PerRun(eqx.Module):
     values: Any  # (), (n,) or (n, q); or if by_input, (n, d) or (n, q, d)
     name: str = eqx.field(static=True)
     by_input: bool = eqx.field(static=True)
+
+    @classmethod
+    def of_gradients(cls, gradients: Any) -> "PerRun":
+        wanted = "finite, or NaN where unknown"
+        values = as_entries("gradients", gradients, lambda each: ~np.isinf(each), wanted)
+        return cls(values, "gradients", by_input=True)
 
     def for_output(self, index: Array | int, outputs: int) -> "PerRun":
         shape = self.values.shape
@@ -39,6 +47,9 @@ class PerRun(eqx.Module):
         if values.shape != wanted and (values.shape, dimension) != ((runs,), 1):
             raise JsurrError(f"{self.name} has shape {values.shape}. For this x, give {wanted}.")
         return values.reshape(wanted)
+
+    def for_rows(self, rows: Array, runs: int, dimension: int) -> "PerRun":
+        return dataclasses.replace(self, values=self.for_runs(runs, dimension)[rows])
 
     def times(self, factors: Array, dimension: int) -> "PerRun":
         scaled = jax.vmap(jnp.multiply)(self.for_runs(len(factors), dimension), factors)

@@ -54,16 +54,32 @@ def sobol_design(inputs: Inputs, n: int, *, key: PRNGKeyArray) -> Float[Array, "
 
 @partial(jax.jit, static_argnums=1)
 def _sobol_design(inputs: Inputs, n: int, key: PRNGKeyArray) -> Array:
-    from scipy.stats import qmc  # slow to import
-
-    def cells(seed: np.ndarray) -> np.ndarray:
-        sequence = qmc.Sobol(len(inputs), bits=SOBOL_BITS, rng=int(seed))
-        return (sequence.random_base2(math.ceil(math.log2(n)))[:n] * 2**SOBOL_BITS).astype("u4")
-
     shape = jax.ShapeDtypeStruct((n, len(inputs)), np.uint32)
     seed = jax.random.bits(key, dtype=np.uint32)
-    drawn = jax.pure_callback(cells, shape, seed, vmap_method="sequential")
-    return inputs.from_unit(_inside((drawn.astype(float) + 0.5) / 2**SOBOL_BITS))
+    cells = partial(_sobol_cells, n, len(inputs))
+    return inputs.from_unit(
+        _centres(jax.pure_callback(cells, shape, seed, vmap_method="sequential"))
+    )
+
+
+def sobol_replicates(count: int, n: int, dimension: int, key: PRNGKeyArray) -> Array:
+    """Independent random shifts of one Sobol set in the unit cube, of shape (count, n, d).
+
+    Each gives an unbiased mean, so their spread measures the error.
+    """
+    shifts = jax.random.bits(key, (count, 1, dimension), np.uint32) >> (32 - SOBOL_BITS)
+    return _centres(_sobol_cells(n, dimension, 0)[None] ^ shifts)
+
+
+def _sobol_cells(n: int, dimension: int, seed: Any) -> np.ndarray:
+    from scipy.stats import qmc  # slow to import
+
+    sequence = qmc.Sobol(dimension, bits=SOBOL_BITS, rng=int(seed))
+    return (sequence.random_base2(math.ceil(math.log2(n)))[:n] * 2**SOBOL_BITS).astype("u4")
+
+
+def _centres(cells: Any) -> Array:
+    return _inside((cells.astype(float) + 0.5) / 2**SOBOL_BITS)
 
 
 def _inside(levels: Array) -> Array:

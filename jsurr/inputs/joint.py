@@ -63,7 +63,7 @@ class Inputs(eqx.Module):
 
     def to_unit(self, points: Any) -> Float[Array, "... d"]:
         """The inverse of ``from_unit``."""
-        levels = self._by_column(points, lambda distribution, column: distribution.cdf(column))
+        levels = self.levels(points)
         if self.copula is None:
             return levels
         scores = ndtri(jnp.clip(levels, EPSILON, 1 - EPSILON))
@@ -80,6 +80,15 @@ class Inputs(eqx.Module):
     def quantiles(self, levels: Any) -> Float[Array, "... d"]:
         """Each input's own quantile, whatever the correlation."""
         return self._by_column(levels, lambda distribution, column: distribution.quantile(column))
+
+    def levels(self, points: Any) -> Float[Array, "... d"]:
+        """The inverse of ``quantiles``."""
+        return self._by_column(points, lambda distribution, column: distribution.cdf(column))
+
+    def matching(self, columns: int) -> "Inputs":
+        if columns != len(self):
+            raise JsurrError(f"x has {columns} columns, but there are {len(self)} inputs.")
+        return self
 
     def quadrature(self) -> tuple[Float[Array, "m d"], Float[Array, "m d"]]:
         """Each input's own nodes and probabilities, padded to one length."""

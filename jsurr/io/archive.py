@@ -12,7 +12,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jsurr.conservative.calibrated import CalibratedSurrogate
 from jsurr.conservative.certificate import Certificate
+from jsurr.conservative.intervals import IntervalSurrogate
 from jsurr.conservative.model import ConservativeSurrogate
 from jsurr.conservative.smoothed_fit import Convergence
 from jsurr.core.diagnostics import Diagnostics
@@ -40,6 +42,7 @@ _TREE = "jsurr.json"
 _TYPES: dict[str, type] = {
     "active_subspace": ActiveSubspace,
     "blend": Blend,
+    "calibrated": CalibratedSurrogate,
     "certificate": Certificate,
     "chaos": Chaos,
     "conservative": ConservativeSurrogate,
@@ -49,6 +52,7 @@ _TYPES: dict[str, type] = {
     "frame": Frame,
     "graded_basis": GradedBasis,
     "interacting_kernel": Interacting,
+    "intervals": IntervalSurrogate,
     "kernel_sum": KernelSum,
     "kriging": KrigingSurrogate,
     "polynomial": Polynomial,

@@ -1,6 +1,5 @@
 """What Kriging and RBF share: how they see the runs, and the form of what they fit."""
 
-import dataclasses
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -74,10 +73,8 @@ class KernelRuns(NamedTuple):
         apart = squared_distances(points[worst], points.T)
         nearest = jnp.argmin(jnp.where(present.at[worst].set(False), apart, jnp.inf))
         misses = sizes[worst] > INTERPOLATION_TOLERANCE
-        return dataclasses.replace(
-            diagnostics.failing(Failure.MISSES_DATA, misses),
-            worst_row=jnp.where(misses, worst.astype(float), 0.0),
-            nearest_row=jnp.where(misses, nearest.astype(float), 0.0),
+        return diagnostics.failing(
+            Failure.MISSES_DATA, misses, worst_row=worst, nearest_row=nearest
         )
 
 

@@ -79,8 +79,7 @@ class Kriging(Model):
             values = as_entries("noise_std", noise_std, _is_spread, "finite and at least 0")
             self.noise_std = PerRun(values, "noise_std", by_input=False)
         if gradients is not None:
-            values = as_entries("gradients", gradients, _is_slope, "finite, or NaN where unknown")
-            self.gradients = PerRun(values, "gradients", by_input=True)
+            self.gradients = PerRun.of_gradients(gradients)
 
     def __check_init__(self) -> None:
         if self.noise_std is not None and self.nugget is not None:
@@ -161,7 +160,3 @@ def _is_length(values: np.ndarray) -> np.ndarray:
 
 def _is_spread(values: np.ndarray) -> np.ndarray:
     return np.isfinite(values) & (values >= 0)
-
-
-def _is_slope(values: np.ndarray) -> np.ndarray:
-    return ~np.isinf(values)

@@ -158,6 +158,4 @@ def as_degree(name: str, degree: int, minimum: int) -> int:
 
 
 def chaos_recurrence(inputs: Inputs, x: Array, degree: int) -> Recurrence:
-    if x.shape[1] != len(inputs):
-        raise JsurrError(f"x has {x.shape[1]} columns, but there are {len(inputs)} inputs.")
-    return Recurrence.orthonormal_on(*inputs.quadrature(), degree)
+    return Recurrence.orthonormal_on(*inputs.matching(x.shape[1]).quadrature(), degree)

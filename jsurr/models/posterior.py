@@ -1,5 +1,6 @@
 """A fitted Gaussian process: its mean, its variance and its sample paths."""
 
+import dataclasses
 from functools import partial
 from typing import Any
 
@@ -102,6 +103,18 @@ class KrigingSurrogate(KernelSum):
         tuned = 1 + parameters_per_input * jnp.sum(self.frame.x_scaling.inverse_spread > 0)
         penalty = jnp.exp(SCREENING_PENALTY * tuned / jnp.sum(self.present))
         return penalty * root_mean_square(errors, weights)
+
+
+def without_variance(tree: Any) -> Any:
+    """Drop each n x n factor, which only the variance needs."""
+
+    def is_process(node: Any) -> bool:
+        return isinstance(node, KrigingSurrogate)
+
+    def lighten(node: Any) -> Any:
+        return dataclasses.replace(node, factor=jnp.zeros((0, 0))) if is_process(node) else node
+
+    return jax.tree.map(lighten, tree, is_leaf=is_process)
 
 
 def _explained(fitted: KrigingSurrogate, point: Array) -> tuple[Array, Array]:

@@ -2,6 +2,7 @@
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Bool
 
 from jsurr.numerics.least_squares import independent_columns
@@ -13,6 +14,16 @@ def without_copies(x: Array, y: Array, present: Array) -> Bool[Array, " n"]:
     rows = jax.lax.stop_gradient(jnp.column_stack([x, y]))
     same = jnp.all(rows[:, None] == rows[None], axis=2)
     return present & ~jnp.any(jnp.tril(same, -1) & present[None], axis=1)
+
+
+def first_at_each_point(x: Array, present: Array) -> Bool[Array, " n"]:
+    """The present rows, less those whose inputs repeat an earlier row's to six digits."""
+    scaled = jax.vmap(Scaling.of(x, present / jnp.sum(present)))(x)
+    mixers = np.random.default_rng(0).integers(2**62, size=x.shape[1])
+    keys = jnp.sum(jnp.round(1e6 * scaled).astype(int) * mixers[None], axis=1)
+    order = jnp.lexsort((~present, keys))
+    new = jnp.append(True, jnp.diff(keys[order]) != 0)
+    return present & jnp.zeros_like(present).at[order].set(new)
 
 
 def informative_inputs(x: Array, weights: Array) -> Bool[Array, " d"]:

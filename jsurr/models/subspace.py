@@ -15,7 +15,7 @@ from jsurr.core.per_run import PerRun
 from jsurr.core.surrogate import Surrogate, Wrapper
 from jsurr.errors import JsurrError
 from jsurr.models.kriging import Kriging
-from jsurr.numerics.checks import as_count, as_entries, as_floats, is_traced, reject_entries
+from jsurr.numerics.checks import as_count, as_floats, is_traced, reject_entries
 from jsurr.numerics.scaling import Scaling, safe_reciprocal
 
 # Directions whose eigenvalues are closer than this share of the largest count as tied.
@@ -103,8 +103,7 @@ class InSubspace(Model):
         if gradients is None or isinstance(gradients, Model):
             self.gradients = gradients or Kriging()
         else:
-            values = as_entries("gradients", gradients, lambda each: ~np.isinf(each), "finite")
-            self.gradients = PerRun(values, "gradients", by_input=True)
+            self.gradients = PerRun.of_gradients(gradients)
 
     def train(self, x: Array, y: Array, weights: Array) -> Projected:
         if self.dimensions > x.shape[1]:

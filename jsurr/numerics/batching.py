@@ -31,4 +31,4 @@ def batched_map(function: Callable[[Array], Any], items: Array, floats_per_item:
     padding = jnp.broadcast_to(items[-1], (-count % size, *items.shape[1:]))
     batches = jnp.concatenate([items, padding]).reshape(-1, size, *items.shape[1:])
     results = jax.lax.map(jax.checkpoint(jax.vmap(function)), batches)
-    return jax.tree.map(lambda leaf: leaf.reshape(-1, *leaf.shape[2:])[:count], results)
+    return jax.tree.map(lambda leaf: jax.lax.collapse(leaf, 0, 2)[:count], results)

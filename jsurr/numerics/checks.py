@@ -90,6 +90,10 @@ def as_level(name: str, value: Any) -> Any:
     return as_number(name, value, lambda number: 0 <= number < 1, "at least 0 and below 1")
 
 
+def as_confidence(value: Any) -> Any:
+    return as_number("confidence", value, lambda c: 0.5 <= c < 1, "at least 0.5 and below 1")
+
+
 def as_count(name: str, value: Any, minimum: int) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < minimum:
         raise JsurrError(f"{name} must be a whole number of at least {minimum}, not {value!r}.")
@@ -101,6 +105,13 @@ def as_choice(name: str, value: Any, choices: Collection[Any]) -> Any:
         if value == choice:
             return choice
     raise JsurrError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
+
+
+def as_key(key: Any) -> Any:
+    """A JAX random key. None stands for a fixed one, so that results repeat."""
+    if key is None:
+        return jax.random.key(0)
+    return as_instance("key", key, jax.Array, "jax.random.key(0)")
 
 
 def as_instance(name: str, value: Any, kind: type, example: str) -> Any:

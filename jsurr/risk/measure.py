@@ -24,6 +24,22 @@ class Measure(Criterion):
     def evaluate(self, values: Float[Array, " n"], weights: Float[Array, " n"]) -> Scalar:
         """The measure of the upper tail of finite values whose weights sum to 1."""
 
+    def evaluate_shifted(self, values: Array, weights: Array, shift: Scalar | float) -> Scalar:
+        return self.evaluate(values + shift, weights)
+
+    @property
+    def unit_sign(self) -> float:
+        """What turns the result of ``evaluate`` into the one that users see."""
+        return 1.0
+
+    def __call__(self, values: Any, weights: Any = None) -> Array:
+        """The measure of values of shape (n,), or of each column of shape (n, q)."""
+        return self.unit_sign * self.on_sample(type(self).evaluate, values, weights)
+
+    def tail_share(self, values: Float[Array, " n"], weights: Float[Array, " n"]) -> Scalar:
+        """The probability of the worst outcomes, where only those decide the measure."""
+        return jnp.ones(())
+
     def on_sample(self, quantity: Quantity, values: Any, weights: Any, *more: Any) -> Array:
         """``quantity(self, sign * values, weights, *more)``, with checks, for each column."""
         values = as_floats("values", values)
@@ -52,9 +68,12 @@ def _on_columns(
 class RiskMeasure(Measure):
     """A measure in the values' units. Adding a constant to every value adds it to the measure."""
 
-    def __call__(self, values: Any, weights: Any = None) -> Array:
-        """The measure of values of shape (n,), or of each column of shape (n, q)."""
-        return self.sign * self.on_sample(type(self).evaluate, values, weights)
+    def evaluate_shifted(self, values: Array, weights: Array, shift: Scalar | float) -> Scalar:
+        return self.evaluate(values, weights) + shift
+
+    @property
+    def unit_sign(self) -> float:
+        return self.sign
 
     def upper_margin(self, predictions: Array, y: Array, weights: Array) -> Scalar:
         centre = weights @ y

@@ -9,18 +9,19 @@ from jsurr.numerics.checks import as_number
 from jsurr.numerics.precision import EPSILON
 from jsurr.risk.measure import Measure
 from jsurr.risk.smoothing import Smoothable
-from jsurr.risk.tails import AVaR, Quantile
+from jsurr.risk.tails import AVaR, Quantile, quantile
 
 
-class _Probability(Measure):
+class Probability(Measure):
+    """A measure from 0 to 1, which has no units and no sign."""
+
     threshold: float
 
     def __init__(self, threshold: float, *, tail: str = "upper") -> None:
         self.threshold, self.tail = as_number("threshold", threshold), tail
 
-    def __call__(self, values: object, weights: object = None) -> Array:
-        """The probability for values of shape (n,), or for each column of shape (n, q)."""
-        return self.on_sample(type(self).evaluate, values, weights)
+    def tail_share(self, values: Array, weights: Array) -> Scalar:
+        return self.evaluate(values, weights)
 
     @property
     def limit(self) -> float:
@@ -36,7 +37,7 @@ def _half_a_row(weights: Array) -> Scalar:
     return jnp.maximum(jnp.min(jnp.where(weights > 0, weights, 1.0)) / 2, 64 * EPSILON)
 
 
-class FailureProbability(_Probability, Smoothable):
+class FailureProbability(Probability, Smoothable):
     """The probability of exceeding the threshold; for the lower tail, of falling short of it.
 
     >>> float(FailureProbability(3)([1, 2, 3, 4]))
@@ -52,9 +53,7 @@ class FailureProbability(_Probability, Smoothable):
     def upper_margin(self, predictions: Array, y: Array, weights: Array) -> Scalar:
         probability = self.evaluate(y, weights)
         # The last prediction that has to fail, and must therefore be strictly above the limit.
-        rows = jnp.argsort(jnp.where(weights > 0, -predictions, jnp.inf))
-        short = jnp.cumsum(weights[rows]) < probability * (1 - 16 * EPSILON)
-        last = predictions[rows[jnp.minimum(jnp.sum(short), jnp.sum(weights > 0) - 1)]]
+        last = -quantile(-predictions, weights, probability)
         gap = jnp.where(last == self.limit, -EPSILON * jnp.abs(last) - 1e-300, last - self.limit)
         return jnp.where(probability > 0, gap, jnp.inf)
 
@@ -64,7 +63,7 @@ class FailureProbability(_Probability, Smoothable):
         return Quantile(jnp.minimum(1 - self.evaluate(y, weights) + half, 1 - half))
 
 
-class BufferedFailureProbability(_Probability):
+class BufferedFailureProbability(Probability):
     """The probability of the tail whose mean is the threshold. It is at least the plain one.
 
     >>> float(BufferedFailureProbability(3.5)([1, 2, 3, 4]))

@@ -43,6 +43,9 @@ class AtLevel(RiskMeasure):
         """Of an error that exceeds the fit, where lifting the fit costs 1."""
         return 1 / (1 - jnp.maximum(self.level, LEAST_LEVEL))
 
+    def tail_share(self, values: Array, weights: Array) -> Scalar:
+        return 1 - jnp.asarray(self.level)
+
     def loss(self, errors: Array, weights: Array, width: Scalar) -> Scalar:
         return weights @ (self.price * width * jax.nn.softplus(errors / width) - errors)
 

@@ -1,0 +1,32 @@
+"""The fits of the coverage study. `Auto`'s take an hour, so they are kept in bench/.cache."""
+
+import pickle
+
+import jax
+import numpy as np
+
+import jsurr as js
+from bench.risk_problems import CACHE, SIMULATORS, runs
+from jsurr.conservative.evidence import gather_evidence
+
+MODELS = {
+    "linear PCE": lambda inputs: js.PCE(inputs, degree=1),
+    "quadratic PCE": lambda inputs: js.PCE(inputs, degree=2),
+    "Kriging": lambda inputs: js.Kriging(),
+    "Auto": js.Auto,
+}
+_gather = jax.jit(gather_evidence)
+
+
+def fitted_designs(model, name, design, n):
+    """The runs and the evidence of each design of one case."""
+    xs, ys = runs(name, design, n, 50 if model == "Auto" else 200)
+    path = CACHE / f"evidence-{model}-{name}-{design}-{n}.pickle"
+    if path.exists():
+        found = pickle.loads(path.read_bytes())
+    else:
+        settings, weights = MODELS[model](SIMULATORS[name].inputs), np.ones(n)
+        found = [_gather(settings, x, y, weights) for x, y in zip(xs, ys, strict=True)]
+        if model in ("Auto", "Kriging"):
+            path.write_bytes(pickle.dumps(jax.device_get(found)))
+    return zip(xs, ys, found, strict=True)

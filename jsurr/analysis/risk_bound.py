@@ -1,0 +1,167 @@
+"""``estimate_risk``: a risk figure, and a bound on it that holds for the real system."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax.scipy.special import ndtri
+from jaxtyping import Array, PRNGKeyArray, Scalar
+
+from jsurr.analysis.risk_estimate import RiskEstimate
+from jsurr.conservative.calibrated import SAMPLES, as_bounded_measure, observe_under
+from jsurr.conservative.evidence import Evidence, as_folds, gather_evidence
+from jsurr.conservative.margin import margin
+from jsurr.conservative.observations import Observations
+from jsurr.conservative.support import check_count, check_failed_runs, check_spread, check_support
+from jsurr.core.arguments import Runs, as_runs
+from jsurr.core.diagnostics import Failure
+from jsurr.core.fitting import as_model, over_outputs, scrub
+from jsurr.core.model import Model
+from jsurr.core.surrogate import Surrogate
+from jsurr.errors import JsurrError
+from jsurr.inputs.joint import Inputs, as_inputs
+from jsurr.numerics.checks import as_confidence, as_key
+from jsurr.risk.confidence import effective_size, sample_bound
+from jsurr.risk.measure import Measure
+from jsurr.risk.probabilities import FailureProbability
+from jsurr.risk.quadrangles import Mean
+from jsurr.risk.sampling import REPLICATES, as_samples
+from jsurr.risk.tails import AVaR, Quantile
+
+# Sampling the surrogate is cheap, so it gets only this share of the chance of a miss.
+SAMPLING_SHARE = 0.1
+# An average has settled if its standard error is below this share of its distance from the mean,
+# or of the mean deviation.
+SETTLED = 0.05
+
+
+def estimate_risk(
+    model: Model,
+    x: Any,
+    y: Any,
+    inputs: Inputs | None,
+    measure: Measure | Sequence[Measure],
+    confidence: float = 0.95,
+    *,
+    key: PRNGKeyArray | None = None,
+    weights: Any = None,
+    folds: int | None = None,
+    samples: int = SAMPLES,
+) -> Any:
+    """Fit ``model``, estimate the real system's risk, and bound it. Returns a ``RiskEstimate``.
+
+    Args:
+        model: any model. ``Auto(inputs)`` usually gives the tightest bound.
+        x: the runs' inputs: a random or Latin sample of ``inputs``, or a design over a wider box.
+        y: their outputs, with NaN for a run that failed.
+        inputs: the distribution of the real inputs. With None, the rows count as a random sample.
+        measure: an AVaR, a quantile, the mean, or a plain or buffered failure probability. A list
+            of them shares the fits, and gives a list of estimates.
+        confidence: the chance that the true value is not beyond the bound.
+        key: for the sample of the surrogate. None is a fixed key.
+        weights: the runs' relative probabilities.
+        folds: how many refits test the model. None is leave-one-out for a model that has a
+            closed form, and otherwise 5 folds, or 10 below 50 runs.
+        samples: how often the surrogate is evaluated.
+
+    >>> import jsurr as js
+    >>> truss = js.problems.truss
+    >>> x = js.latin_hypercube(truss.inputs, 80, key=jax.random.key(0))
+    >>> risk = estimate_risk(js.PCE(truss.inputs), x, truss(x), truss.inputs, js.AVaR(0.9))
+    >>> bool(truss.reference.avar[0.9] < risk.upper < 0.106), risk.reason
+    (True, None)
+    """
+    model, runs, several = as_model(model), as_runs(x, y, weights), isinstance(measure, Sequence)
+    measures = as_bounded_measures(measure if several else [measure])
+    inputs = None if inputs is None else as_inputs(inputs).matching(runs.x.shape[1])
+    settings = (as_confidence(confidence), as_key(key), as_samples(samples))
+    evidence = fit_and_test(model, runs, as_folds(folds))
+    estimates = bound_risks(evidence, runs, inputs, measures, *settings)
+    return estimates if several else estimates[0]
+
+
+def as_bounded_measures(measures: Any) -> list[Measure]:
+    if isinstance(measures, str) or not measures:
+        raise JsurrError(f"measure must be an object such as js.AVaR(0.9), not {measures!r}.")
+    return [as_bounded_measure(each) for each in measures]
+
+
+def fit_and_test(model: Model, runs: Runs, folds: int | None = None) -> Evidence:
+    """The evidence for each output. It is compiled apart, so that new measures reuse it."""
+    evidence = _gather(model, runs, folds)
+    evidence.surrogate.diagnostics.raise_failure(model.label)
+    return evidence
+
+
+@jax.jit(static_argnums=2)
+def _gather(model: Model, runs: Runs, folds: int | None) -> Evidence:
+    def gather(model: Model, y: Array) -> Evidence:
+        return gather_evidence(model, runs.x, y, runs.weights, folds)
+
+    return over_outputs(gather, model, runs)
+
+
+def bound_risks(
+    evidence: Evidence,
+    runs: Runs,
+    inputs: Inputs | None,
+    measures: list[Measure],
+    confidence: Scalar,
+    key: PRNGKeyArray,
+    samples: int,
+) -> list[RiskEstimate]:
+    def for_output(evidence: Evidence, y: Array) -> list[RiskEstimate]:
+        own = runs._replace(y=y)
+        if inputs is None:
+            return [_from_rows(evidence.surrogate, own, each, confidence) for each in measures]
+        found = {}
+        for tail in {measure.tail for measure in measures}:
+            alike = [measure for measure in measures if measure.tail == tail]
+            seen = observe_under(evidence, own, inputs, alike, samples, key)
+            found[tail] = iter(_from_sample(seen, alike, confidence))
+        return [next(found[measure.tail]).under(inputs) for measure in measures]
+
+    if runs.y.ndim == 1:
+        return for_output(evidence, runs.y)
+    return jax.lax.map(lambda pair: for_output(*pair), (evidence, runs.y.T))
+
+
+@jax.jit
+def _from_sample(
+    seen: Observations, measures: list[Measure], confidence: Scalar
+) -> list[RiskEstimate]:
+    score, freedom = ndtri(1 - SAMPLING_SHARE * (1 - confidence)), REPLICATES - 1
+    # Wallace's approximation to Student's quantile.
+    student = jnp.sqrt(freedom * jnp.expm1(score**2 / (freedom - 0.5)))
+    outcomes, (values, weights) = seen.outcomes, seen.outcomes.pooled()
+    deviation = weights @ jnp.abs(values - weights @ values)
+
+    def bound(measure: Measure) -> RiskEstimate:
+        tail = measure.tail_share(values, weights)
+        lift, support = margin(seen, tail, confidence), check_support(seen, tail, confidence)
+        steps = [outcomes.evaluate(measure, s) for s in (0.0, lift.surrogate_error, lift.total)]
+        error = outcomes.standard_error(measure, lift.total)
+        if isinstance(measure, AVaR | Mean):
+            size = jnp.maximum(deviation, steps[0] - weights @ values)
+            support = support.failing(Failure.TAIL_UNSETTLED, error > SETTLED * size)
+        return RiskEstimate.of(measure, [*steps, steps[-1] + student * error], confidence, support)
+
+    return [bound(measure) for measure in measures]
+
+
+@jax.jit
+def _from_rows(
+    surrogate: Surrogate, runs: Runs, measure: Measure, confidence: Scalar
+) -> RiskEstimate:
+    """The outputs at the rows are known, so the surrogate only says where the failed runs lie."""
+    found = check_failed_runs(surrogate.diagnostics, surrogate, runs, measure.sign)
+    _, y, weights = scrub(runs.x, measure.sign * runs.y, runs.weights)
+    estimate, tail = measure.evaluate(y, weights), measure.tail_share(y, weights)
+    bound = sample_bound(measure, y, weights, confidence)
+    if not isinstance(measure, FailureProbability | Quantile):
+        found = check_spread(found, y, weights, followed=jnp.asarray(False))
+        found = check_count(found, effective_size(weights) * tail, tail, confidence)
+    found = found.failing(Failure.TAIL_NOT_REACHED, jnp.isinf(bound), figure=tail)
+    steps = [estimate, estimate, estimate, jnp.maximum(bound, estimate)]
+    return RiskEstimate.of(measure, steps, confidence, found)

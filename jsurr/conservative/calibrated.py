@@ -1,0 +1,137 @@
+"""``Calibrated``: any model, lifted until its risk bounds the real system's."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float, PRNGKeyArray, Scalar
+
+from jsurr.conservative.covering import check_coverage
+from jsurr.conservative.evidence import Evidence, as_folds, gather_evidence
+from jsurr.conservative.margin import margin
+from jsurr.conservative.observations import Observations, observe
+from jsurr.conservative.support import check_failed_runs, check_support
+from jsurr.core.arguments import Runs
+from jsurr.core.diagnostics import Diagnostics
+from jsurr.core.fitting import as_model
+from jsurr.core.model import Model
+from jsurr.core.outcomes import Outcomes, sample_outcomes
+from jsurr.core.surrogate import Surrogate
+from jsurr.errors import JsurrError
+from jsurr.inputs.joint import Inputs, as_inputs
+from jsurr.numerics.checks import as_confidence
+from jsurr.risk.measure import Measure
+from jsurr.risk.probabilities import Probability
+from jsurr.risk.quadrangles import Mean
+from jsurr.risk.tails import AtLevel
+
+SAMPLES = 2**14
+# With no distribution, this share of the probability lies at runs that are moved this many times
+# as far from their centre. That is a little more than a sample of a normal one leaves beyond it.
+STRETCHED_SHARE, STRETCH = 0.3, 1.5
+
+
+def as_bounded_measure(measure: Any) -> Measure:
+    if not isinstance(measure, AtLevel | Mean | Probability):
+        found = getattr(measure, "label", type(measure).__name__)
+        raise JsurrError(
+            f"Runs cannot bound {found} for the real system. Use js.AVaR(0.9), js.Quantile(0.9), "
+            "js.Mean(), js.FailureProbability(limit) or js.BufferedFailureProbability(limit)."
+        )
+    return measure
+
+
+def observe_under(
+    evidence: Evidence,
+    runs: Runs,
+    inputs: Inputs,
+    measures: Sequence[Measure],
+    samples: int,
+    key: PRNGKeyArray,
+) -> Observations:
+    """For measures of one tail. Each step is compiled apart, so most survive a change of model."""
+    sample = sample_outcomes(evidence.surrogate, inputs, measures, samples, key)
+    seen = observe(evidence, runs, measures[0].sign, *sample)
+    found = check_failed_runs(seen.diagnostics, evidence.surrogate, runs, measures[0].sign)
+    return seen._replace(diagnostics=check_coverage(found, runs.x, evidence.tested, inputs))
+
+
+class CalibratedSurrogate(Surrogate):
+    base: Surrogate
+    shift: Scalar  # negative for a lower tail
+
+    @property
+    def dimension(self) -> int:
+        return self.base.dimension
+
+    def value(self, point: Float[Array, " d"]) -> Scalar:
+        return self.base.value(point) + self.shift
+
+
+class Calibrated(Model):
+    """``model`` plus the margin of ``estimate_risk``, so that its risk bounds the real system's.
+
+    Where the runs support no bound, the fit fails and says why.
+
+    Args:
+        model: any model.
+        criterion: an AVaR, a quantile, the mean, or a plain or buffered failure probability.
+        confidence: the chance that the surrogate's measure is not below the true one.
+        inputs: the distribution that the bound is for. By default it is the model's own, and if
+            the model has none, the one that the runs were drawn from.
+        folds: how many refits test the model. See ``estimate_risk``.
+    """
+
+    model: Model
+    criterion: Measure
+    confidence: float
+    inputs: Inputs | None
+    folds: int | None = eqx.field(static=True)
+
+    def __init__(
+        self,
+        model: Model,
+        criterion: Measure,
+        confidence: float = 0.95,
+        *,
+        inputs: Inputs | None = None,
+        folds: int | None = None,
+    ) -> None:
+        self.model, self.criterion = as_model(model), as_bounded_measure(criterion)
+        self.confidence, self.folds = as_confidence(confidence), as_folds(folds)
+        self.inputs = None if inputs is None else as_inputs(inputs)
+
+    def train(self, x: Array, y: Array, weights: Array) -> CalibratedSurrogate:
+        evidence = gather_evidence(self.model, x, y, weights, self.folds)
+        runs, inputs, sign = Runs(x, y, weights), self._inputs(x.shape[1]), self.criterion.sign
+        if inputs is None:
+            points = jnp.vstack([x, x + (STRETCH - 1) * (x - (weights @ x)[None])])
+            shares = jnp.append((1 - STRETCHED_SHARE) * weights, STRETCHED_SHARE * weights)
+            outcomes = Outcomes(sign * evidence.surrogate(points)[None], shares[None])
+            seen = observe(evidence, runs, sign, points[None], outcomes)
+        else:
+            key = jax.random.key(0)
+            seen = observe_under(evidence, runs, inputs, [self.criterion], SAMPLES, key)
+        level = (self.criterion.tail_share(*seen.outcomes.pooled()), jnp.asarray(self.confidence))
+        shift = sign * margin(seen, *level).total
+        return CalibratedSurrogate(check_support(seen, *level), evidence.surrogate, shift)
+
+    def review(self, fitted: Surrogate, x: Array, y: Array, weights: Array) -> Diagnostics:
+        return check_failed_runs(
+            fitted.diagnostics, fitted, Runs(x, y, weights), self.criterion.sign
+        )
+
+    def _inputs(self, dimension: int) -> Inputs | None:
+        if self.inputs is not None:
+            return self.inputs.matching(dimension)
+        nodes = jax.tree.leaves(self.model, is_leaf=lambda node: isinstance(node, Inputs))
+        return next((n for n in nodes if isinstance(n, Inputs) and len(n) == dimension), None)
+
+    def workspace(self, runs: int, dimension: int) -> int:
+        return 2 * self.model.workspace(runs, dimension) + 8 * SAMPLES * dimension
+
+    @property
+    def label(self) -> str:
+        return f"{self.model.label} calibrated for {self.criterion.label}"

@@ -1,0 +1,104 @@
+"""Prediction intervals and safety margins: conformal quantiles of held-out errors."""
+
+from typing import Any
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float, Scalar
+
+from jsurr.conservative.evidence import as_folds, gather_evidence
+from jsurr.core.fitting import as_model
+from jsurr.core.model import Model
+from jsurr.core.surrogate import Surrogate
+from jsurr.errors import JsurrError
+from jsurr.numerics.checks import as_choice, as_floats, as_level, as_weights
+from jsurr.numerics.precision import require_x64
+from jsurr.risk.confidence import effective_size
+from jsurr.risk.tails import quantile
+
+_SIDES = {"upper": jnp.positive, "lower": jnp.negative, "both": jnp.abs}
+
+
+def safety_margin(errors: Any, level: float, side: str = "upper", weights: Any = None) -> Array:
+    """What a new point's error stays within, with probability ``level``.
+
+    ``errors`` are y minus held-out predictions, (n,) or (n, q), with NaN for absent runs. Add the
+    ``"upper"`` margin to a prediction, subtract the ``"lower"``, or go ``"both"`` ways. n errors
+    support a level of ``n / (n + 1)`` at most; beyond that the margin is infinite.
+
+    >>> errors = [-4, -3, -2, -1, 0, 1, 2, 3, 4]
+    >>> float(safety_margin(errors, 0.8)), float(safety_margin(errors, 0.95))
+    (3.0, inf)
+    """
+    require_x64()
+    errors = as_floats("errors", errors)
+    if errors.ndim not in (1, 2) or len(errors) == 0:
+        raise JsurrError(f"errors has shape {errors.shape}. Give (n,) or (n, q), with n > 0.")
+    weights = as_weights(weights, len(errors))
+    return _margins(errors.T, weights, as_level("level", level), as_choice("side", side, _SIDES))
+
+
+@jax.jit(static_argnums=3)
+def _margins(errors: Float[Array, "... n"], weights: Array, level: Scalar, side: str) -> Array:
+    def one(errors: Array, weights: Array) -> Scalar:
+        weights = jnp.where(jnp.isnan(errors), 0.0, weights)
+        weights /= jnp.sum(weights)
+        # The new point is one more of the errors, and may be the largest.
+        needed = level * (1 + 1 / effective_size(weights)) - 1e-12
+        return jnp.where(needed <= 1, quantile(_SIDES[side](errors), weights, needed), jnp.inf)
+
+    return jnp.vectorize(one, signature="(n),(n)->()")(*jnp.broadcast_arrays(errors, weights))
+
+
+class IntervalSurrogate(Surrogate):
+    """The levels are averages over new points that are drawn as the runs were."""
+
+    base: Surrogate
+    errors: Float[Array, " n"]  # held out
+    weights: Float[Array, " n"]
+
+    @property
+    def dimension(self) -> int:
+        return self.base.dimension
+
+    def value(self, point: Float[Array, " d"]) -> Scalar:
+        return self.base.value(point)
+
+    def margin(self, level: float, side: str = "upper") -> Array:
+        """``safety_margin`` of the held-out errors, for each output."""
+        level, side = as_level("level", level), as_choice("side", side, _SIDES)
+        return _margins(self.errors, self.weights, level, side)
+
+    def interval(self, x: Any, level: float = 0.9) -> tuple[Array, Array]:
+        """The low and high ends, each shaped like the predictions."""
+        predictions = self(x)
+        half = jnp.broadcast_to(self.margin(level, "both"), predictions.shape)
+        return predictions - half, predictions + half
+
+
+class WithIntervals(Model):
+    """``model``, with its held-out errors kept for ``interval`` and ``margin``.
+
+    Args:
+        model: any model.
+        folds: how many refits test the model. See ``estimate_risk``.
+    """
+
+    model: Model
+    folds: int | None = eqx.field(static=True)
+
+    def __init__(self, model: Model, *, folds: int | None = None) -> None:
+        self.model, self.folds = as_model(model), as_folds(folds)
+
+    def train(self, x: Array, y: Array, weights: Array) -> IntervalSurrogate:
+        found = gather_evidence(self.model, x, y, weights, self.folds)
+        diagnostics = found.surrogate.diagnostics.unless_failed(found.diagnostics)
+        return IntervalSurrogate(diagnostics, found.surrogate, found.errors, weights * found.tested)
+
+    def workspace(self, runs: int, dimension: int) -> int:
+        return 2 * self.model.workspace(runs, dimension)
+
+    @property
+    def label(self) -> str:
+        return self.model.label

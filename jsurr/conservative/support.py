@@ -1,0 +1,75 @@
+"""Whether the runs can support a bound. Each check records its failure in the diagnostics."""
+
+import jax
+import jax.numpy as jnp
+from jax.scipy.special import betainc
+from jaxtyping import Array, Scalar
+
+from jsurr.conservative.margin import WIDEST_TAIL, strictness
+from jsurr.conservative.observations import Observations
+from jsurr.core.arguments import Runs
+from jsurr.core.cross_validation import root_mean_square
+from jsurr.core.diagnostics import Diagnostics, Failure
+from jsurr.core.surrogate import Surrogate
+from jsurr.numerics.scaling import Scaling
+from jsurr.risk.confidence import effective_size
+from jsurr.risk.tails import quantile
+
+# A model that leaves this share of the spread unexplained is little better than the mean...
+POOR_FIT = 0.7
+# ...and one that leaves this much does not follow a heavy tail.
+LOOSE_FIT = 0.25
+# The skewness beyond which 30 runs say too little of a tail. It grows as the fourth root of n.
+HEAVY_SKEWNESS = 1.5
+# At 95 % confidence, this many runs must lie in the tail.
+RUNS_IN_TAIL = 2
+# The chance that failures at random are taken to cluster.
+CLUSTER_SIGNIFICANCE = 0.04
+
+
+def check_support(seen: Observations, tail: Scalar, confidence: Scalar) -> Diagnostics:
+    """The checks of the model and of the tail. The first to fail gives the reason."""
+    runs = seen.runs
+    error = root_mean_square(runs.errors, runs.weights) / Scaling.of(runs.y, runs.weights).unit
+    found = check_spread(seen.diagnostics, runs.y, runs.weights, followed=error <= LOOSE_FIT)
+    found = found.failing(Failure.POOR_MODEL, ~(error <= POOR_FIT), figure=error)
+
+    edge = quantile(*seen.outcomes.pooled(), 1 - jnp.minimum(tail, WIDEST_TAIL))
+    count = jnp.sum((runs.weights > 0) & (runs.predictions >= edge) & (tail > 0))
+    # Where a sample of this size is due two runs in the tail, its near misses stand in for one.
+    credit = jnp.minimum(effective_size(runs.weights) * tail / 2, 1.0)
+    found = found.failing(Failure.NOT_FINITE, jnp.isnan(edge))
+    return check_count(found, jnp.where(count > 0, count + credit, 0), tail, confidence)
+
+
+@jax.jit
+def check_failed_runs(
+    found: Diagnostics, surrogate: Surrogate, runs: Runs, sign: float
+) -> Diagnostics:
+    (x, y, weights), counted = runs, runs.weights > 0
+    predictions = sign * surrogate(jnp.where(counted[:, None], x, x[jnp.argmax(weights)][None]))
+    order = jnp.argsort(jnp.where(counted, predictions, -jnp.inf), descending=True)
+    failed = (counted & jnp.isnan(y))[order]
+    count = jnp.sum(failed, dtype=float)
+    so_far, rank = jnp.cumsum(1.0 * failed), jnp.arange(1, len(failed) + 1) / jnp.sum(counted)
+    # The chance that at least so many failures would rank this high, if they fell at random.
+    chances = betainc(jnp.maximum(so_far, 1), count - so_far + 1, jnp.minimum(rank, 1))
+    chances = jnp.where(failed & (rank <= WIDEST_TAIL), chances, 1.0)
+    cluster = jnp.min(chances) < CLUSTER_SIGNIFICANCE / (1 + jnp.log(jnp.maximum(count, 1)))
+    details = {"figure": so_far[jnp.argmin(chances)], "failed_runs": count}
+    return found.failing(Failure.FAILED_IN_TAIL, cluster, **details)
+
+
+def check_spread(found: Diagnostics, y: Array, weights: Array, followed: Array) -> Diagnostics:
+    """``followed`` says whether a model predicts y closely."""
+    scaling = Scaling.of(y, weights)
+    found = found.failing(Failure.CONSTANT_OUTPUT, scaling.inverse_spread == 0)
+    skewness = weights @ scaling(y) ** 3
+    heavy = skewness > HEAVY_SKEWNESS * (effective_size(weights) / 30) ** 0.25
+    return found.failing(Failure.HEAVY_TAIL, heavy & ~followed, figure=skewness)
+
+
+def check_count(found: Diagnostics, count: Scalar, tail: Scalar, confidence: Scalar) -> Diagnostics:
+    """``count`` runs lie in the tail."""
+    too_few = ~(count >= RUNS_IN_TAIL * strictness(confidence) - 1e-9)
+    return found.failing(Failure.TAIL_NOT_REACHED, too_few, figure=tail)

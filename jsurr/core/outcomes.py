@@ -1,0 +1,65 @@
+"""A surrogate's outputs under the inputs' distribution, as a weighted sample."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float, PRNGKeyArray, Scalar
+
+from jsurr.inputs.joint import Inputs
+from jsurr.numerics.scaling import safe_sqrt
+from jsurr.risk.measure import Measure
+from jsurr.risk.sampling import sample_tail
+
+# A formula may be undefined far out, as where a normal radius is negative. Such points count as
+# harmless while their probability is below this share of the tail's.
+UNDEFINED_SHARE = 1e-3
+
+
+class Outcomes(NamedTuple):
+    """Independent replicates. The values are multiplied by the measures' sign."""
+
+    values: Float[Array, "replicates m"]
+    weights: Float[Array, "replicates m"]  # each replicate's sum to 1
+
+    def pooled(self) -> tuple[Array, Array]:
+        return self.values.ravel(), self.weights.ravel() / len(self.weights)
+
+    def evaluate(self, measure: Measure, shift: Scalar | float = 0.0) -> Scalar:
+        """The measure of the values plus ``shift``."""
+        result = measure.evaluate_shifted(*self.pooled(), shift)
+        return jnp.where(jnp.isfinite(self.values[0, 0] + shift), result, jnp.nan)
+
+    def standard_error(self, measure: Measure, shift: Scalar | float = 0.0) -> Scalar:
+        each = jax.vmap(measure.evaluate_shifted, (0, 0, None))(self.values, self.weights, shift)
+        return safe_sqrt(jnp.var(each, ddof=1) / len(each))
+
+
+@jax.jit(static_argnums=3)
+def sample_outcomes(
+    predict: Callable[[Array], Array],
+    inputs: Inputs,
+    measures: Sequence[Measure],
+    samples: int,
+    key: PRNGKeyArray,
+) -> tuple[Float[Array, "replicates m d"], Outcomes]:
+    """Points and their outcomes, which are all NaN if the pytree ``predict`` is unfit.
+
+    The measures share one tail, upper or lower.
+    """
+
+    def signed(points: Array) -> Array:
+        return measures[0].sign * predict(points)
+
+    scores, weights = sample_tail(
+        lambda scores: signed(inputs.from_normal(scores)), len(inputs), measures, samples, key
+    )
+    points = inputs.from_normal(scores)
+    values = signed(jax.lax.collapse(points, 0, 2)).reshape(weights.shape)
+    defined = jnp.isfinite(values)
+    values = jnp.where(defined, values, jnp.min(values, where=defined, initial=jnp.inf))
+    tails = [measure.tail_share(*Outcomes(values, weights).pooled()) for measure in measures]
+    undefined = jnp.sum(weights, where=~defined) / len(weights)
+    fit = undefined <= UNDEFINED_SHARE * jnp.min(jnp.stack(tails)) + 1e-12
+    return points, Outcomes(jnp.where(fit, values, jnp.nan), weights)
