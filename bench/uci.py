@@ -18,13 +18,18 @@ SETS = {
 }
 
 
-def held_out_error(model, name, folder=FOLDER):
+def split(name, folder=FOLDER):
+    """The training runs and the tested ones."""
     file, output, _ = SETS[name]
     table = js.read_table(folder / file)
     columns = np.column_stack([table.x, table.y])
     x, y, tested = columns[:, :output], columns[:, output], np.arange(len(columns)) % 5 == 4
-    surrogate = js.fit(model, x[~tested], y[~tested])
-    return float(np.sqrt(np.mean((surrogate(x[tested]) - y[tested]) ** 2)))
+    return (x[~tested], y[~tested]), (x[tested], y[tested])
+
+
+def held_out_error(model, name, folder=FOLDER):
+    training, (x, y) = split(name, folder)
+    return float(np.sqrt(np.mean((js.fit(model, *training)(x) - y) ** 2)))
 
 
 def main():

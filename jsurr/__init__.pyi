@@ -1,6 +1,8 @@
 from . import problems as problems
 from .analysis.leaderboard import Leaderboard as Leaderboard
 from .analysis.leaderboard import leaderboard as leaderboard
+from .analysis.project import NamedRuns as NamedRuns
+from .analysis.project import Project as Project
 from .analysis.propagation import Propagated as Propagated
 from .analysis.propagation import propagate as propagate
 from .analysis.risk_bound import estimate_risk as estimate_risk
@@ -42,6 +44,8 @@ from .inputs.pearson import Beta as Beta
 from .inputs.pearson import Gamma as Gamma
 from .io.archive import load as load
 from .io.archive import save as save
+from .io.problem_file import read_problem as read_problem
+from .io.runs_file import read_runs as read_runs
 from .io.table import Table as Table
 from .io.table import read_table as read_table
 from .models.kriging import Kriging as Kriging

@@ -66,6 +66,8 @@ CASES = {
         lambda units: js.Conservative(quadratic, js.Entropic(0.2 * units.y_factor)), 1e-6
     ),
     "fsd_law": Case(lambda units: js.Conservative(wave(units), js.FSD(tail="lower")), TUNED),
+    "calibrated": Case(js.Calibrated(quadratic, js.AVaR(0.5), confidence=0.8)),
+    "intervals": Case(js.WithIntervals(quadratic, folds=3)),
     "subspace": Case(js.InSubspace(quadratic, gradients=quadratic)),
     "shifted_rbf": Case(js.Conservative(js.RBF("cubic"), js.FSD())),
 }

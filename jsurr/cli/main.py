@@ -2,7 +2,7 @@
 
 import typer
 
-from jsurr.cli import fit
+from jsurr.cli import fit, risk
 
 app = typer.Typer(
     add_completion=False,
@@ -11,6 +11,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command("fit")(fit.command)
+app.command("risk")(risk.command)
 
 
 @app.callback()

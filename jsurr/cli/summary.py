@@ -1,19 +1,16 @@
 """A study in words, and as JSON."""
 
 import math
-import textwrap
 from typing import Any
 
 from jsurr.analysis.study import Study
+from jsurr.cli.terminal import wrap
+from jsurr.conservative.support import POOR_FIT
 from jsurr.core.folds import MAX_RUNS_FOR_LEAVE_ONE_OUT
-
-WIDTH = 88
-# A model that leaves this share of the spread unexplained is little better than the mean.
-POOR_FIT = 0.7
 
 SCOPE = (
     "The certificate covers these {runs} runs only. It is not a bound on the real system, whose "
-    "risk can be higher than the surrogate's."
+    "risk can be higher than the surrogate's. --measure gives such a bound."
 )
 _MEANINGS = {
     "FSD": "no quantile, failure probability or AVaR of its predictions is below the data's",
@@ -25,14 +22,12 @@ _MEANINGS = {
 def as_text(output: str, inputs: list[str], study: Study) -> str:
     failed = f" Left out as failed: {study.failed_runs} more." if study.failed_runs else ""
     paragraphs = [
-        _wrap(
-            f"{output}: {study.runs} runs of {len(inputs)} inputs ({', '.join(inputs)}).{failed}"
-        ),
+        wrap(f"{output}: {study.runs} runs of {len(inputs)} inputs ({', '.join(inputs)}).{failed}"),
         _validation(study),
         _leaderboard(study),
         *_warnings(study),
         _conservative(study),
-        _wrap(SCOPE.format(runs=study.runs)),
+        wrap(SCOPE.format(runs=study.runs)),
     ]
     return "\n\n".join(paragraphs)
 
@@ -66,12 +61,6 @@ def as_data(inputs: list[str], study: Study) -> dict[str, Any]:
     }
 
 
-def _wrap(text: str, indent: str = "") -> str:
-    return textwrap.fill(
-        text, WIDTH, break_on_hyphens=False, initial_indent=indent, subsequent_indent=indent
-    )
-
-
 def _share(value: float, study: Study) -> str:
     return f"{value / study.spread:.2%}" if study.spread > 0 else "-"
 
@@ -79,7 +68,7 @@ def _share(value: float, study: Study) -> str:
 def _validation(study: Study) -> str:
     if study.folds is None:
         return "Leaderboard, by leave-one-out error. Each model is retuned for every run left out."
-    return _wrap(
+    return wrap(
         f"Leaderboard, by {study.folds}-fold cross-validation: beyond {MAX_RUNS_FOR_LEAVE_ONE_OUT} "
         "runs, retuning for every leave-one-out fold is too slow."
     )
@@ -105,19 +94,22 @@ def _warnings(study: Study) -> list[str]:
         notes.append("The output is the same in every run.")
     elif study.leaderboard[0].rmse > POOR_FIT * study.spread:
         notes.append("The fit is poor: no model predicts much better than the mean. Add runs.")
-    return [_wrap(note) for note in notes]
+    return [wrap(note) for note in notes]
 
 
 def _conservative(study: Study) -> str:
     criterion, rmse = study.conservative.criterion, study.conservative_rmse
     verdict = "holds" if study.certificate.holds else "DOES NOT HOLD"
-    meaning = _MEANINGS[type(criterion).__name__]
+    bad, side = (
+        ("Large", "below") if criterion.tail == "upper" else ("Small", "on the safe side of")
+    )
+    meaning = _MEANINGS[type(criterion).__name__].replace("below", side)
     return "\n".join(
         [
-            f"Conservative fit: {study.conservative.label}. Large outputs count as bad.",
+            f"Conservative fit: {study.conservative.label}. {bad} outputs count as bad.",
             f"  RMSE on the runs: {rmse:.4g} ({_share(rmse, study)} of std)",
             f"  Mean over-estimate: {study.conservative_bias:.4g}",
-            f"  Certificate: {verdict}, checked exactly (margin {study.certificate.margin:.2g})",
-            _wrap(f"It checks that, at these runs, {meaning}.", "  "),
+            f"  Certificate: {verdict} on the training runs (margin {study.certificate.margin:.2g})",
+            wrap(f"It checks that, at these runs, {meaning}.", "  "),
         ]
     )

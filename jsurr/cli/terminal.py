@@ -1,7 +1,9 @@
 """What every command shares: errors in one line, progress, and JAX's set-up."""
 
 import contextlib
+import json
 import os
+import textwrap
 from collections.abc import Callable, Iterator
 
 import platformdirs
@@ -11,10 +13,30 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 
 from jsurr.errors import JsurrError
 
+WIDTH = 88
+
 
 def printable(text: str) -> str:
     """Column names come from files, and must not steer the terminal."""
     return "".join(each if each.isprintable() or each == "\n" else "?" for each in text)
+
+
+def wrap(text: str, indent: str = "", hanging: str | None = None) -> str:
+    return textwrap.fill(
+        text,
+        WIDTH,
+        break_on_hyphens=False,
+        initial_indent=indent,
+        subsequent_indent=hanging or indent,
+    )
+
+
+def print_text(text: str) -> None:
+    typer.echo(printable(text))
+
+
+def print_json(data: object) -> None:
+    typer.echo(json.dumps(data, indent=2, allow_nan=False))
 
 
 def remark(text: str) -> None:

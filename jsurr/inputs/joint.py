@@ -7,6 +7,7 @@ from typing import Any
 import equinox as eqx
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax.scipy.special import ndtr, ndtri
 from jaxtyping import Array, Float, PRNGKeyArray
 
@@ -47,6 +48,15 @@ class Inputs(eqx.Module):
             for name, value in distributions.items()
         )
         self.copula = None if correlation is None else copula_factor(self.names, correlation)
+
+    @classmethod
+    def restored(
+        cls, names: tuple[str, ...], distributions: tuple[Distribution, ...], copula: Any
+    ) -> "Inputs":
+        """From its own fields."""
+        matrix = np.eye(len(names)) if copula is None else np.asarray(copula @ copula.T)
+        pairs = {(names[i], names[j]): matrix[i, j] for i, j in np.argwhere(np.tril(matrix, -1))}
+        return cls(dict(zip(names, distributions, strict=True)), pairs)
 
     def __len__(self) -> int:
         return len(self.names)

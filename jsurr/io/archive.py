@@ -2,9 +2,11 @@
 
 import dataclasses
 import json
+import math
 import os
 import tempfile
 import zipfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +14,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jsurr.analysis.project import NamedRuns, Project
 from jsurr.conservative.calibrated import CalibratedSurrogate
 from jsurr.conservative.certificate import Certificate
+from jsurr.conservative.evidence import Evidence
 from jsurr.conservative.intervals import IntervalSurrogate
 from jsurr.conservative.model import ConservativeSurrogate
 from jsurr.conservative.smoothed_fit import Convergence
@@ -21,6 +25,9 @@ from jsurr.core.diagnostics import Diagnostics
 from jsurr.core.surrogate import Surrogate
 from jsurr.ensemble.blend import Blend
 from jsurr.errors import JsurrError
+from jsurr.inputs.bounded import Truncated
+from jsurr.inputs.joint import Inputs
+from jsurr.io.problem_file import DISTRIBUTIONS
 from jsurr.models.basis import GradedBasis, Recurrence, SparseBasis
 from jsurr.models.correlations import Interacting, Product, Radial, WithSlopes
 from jsurr.models.kernel_runs import Frame, KernelSum
@@ -48,15 +55,19 @@ _TYPES: dict[str, type] = {
     "conservative": ConservativeSurrogate,
     "convergence": Convergence,
     "diagnostics": Diagnostics,
+    "evidence": Evidence,
     "exponentiated": Exponentiated,
     "frame": Frame,
     "graded_basis": GradedBasis,
+    "inputs": Inputs,
     "interacting_kernel": Interacting,
     "intervals": IntervalSurrogate,
     "kernel_sum": KernelSum,
     "kriging": KrigingSurrogate,
+    "named_runs": NamedRuns,
     "polynomial": Polynomial,
     "product_kernel": Product,
+    "project": Project,
     "projected": Projected,
     "radial_kernel": Radial,
     "rbf": RBFSurrogate,
@@ -64,9 +75,15 @@ _TYPES: dict[str, type] = {
     "scaling": Scaling,
     "slope_kernel": WithSlopes,
     "sparse_basis": SparseBasis,
+    "truncated": Truncated,
     "warped": WarpedSurrogate,
+    **DISTRIBUTIONS,
 }
 _TAGS = {kind: tag for tag, kind in _TYPES.items()}
+
+
+class _UnreadableError(JsurrError):
+    """The file is sound, but not for this version or machine."""
 
 
 def can_save(surrogate: Surrogate) -> bool:
@@ -77,10 +94,19 @@ def can_save(surrogate: Surrogate) -> bool:
     return True
 
 
-def save(path: str | Path, surrogate: Surrogate) -> None:
-    """Write a fitted surrogate. A failed write leaves any earlier file whole."""
+def check_destination(path: Path, sources: Sequence[Path | None]) -> None:
+    if path.is_dir() or not os.access(path.parent, os.W_OK):
+        raise JsurrError(
+            f"{path}: cannot be written. Name a file in a folder that you can write to."
+        )
+    if path.exists() and any(source and path.samefile(source) for source in sources):
+        raise JsurrError(f"{path}: that is an input of this command. Choose another name.")
+
+
+def save(path: str | Path, surrogate: Surrogate | Project) -> None:
+    """Write a fitted surrogate or project. A failed write leaves any earlier file whole."""
     path, arrays = Path(path), []
-    as_instance("surrogate", surrogate, Surrogate, "the result of js.fit")
+    as_instance("surrogate", surrogate, Surrogate | Project, "the result of js.fit")
     tree = {"version": FORMAT_VERSION, "surrogate": _encode(surrogate, arrays)}
     if sum(array.nbytes for array in arrays) > MAX_ARCHIVE_BYTES - 2**26:
         raise JsurrError(f"{path}: past {MAX_ARCHIVE_BYTES >> 30} GB. Save each output apart.")
@@ -107,13 +133,16 @@ def load(path: str | Path) -> Any:
     try:
         with zipfile.ZipFile(path) as archive:
             if sum(entry.file_size for entry in archive.infolist()) > MAX_ARCHIVE_BYTES:
-                raise JsurrError(f"{path}: it unpacks to more than {MAX_ARCHIVE_BYTES >> 30} GB.")
+                raise _UnreadableError(
+                    f"{path}: it unpacks to more than {MAX_ARCHIVE_BYTES >> 30} GB."
+                )
             tree = json.loads(archive.read(_TREE))
             if tree["version"] > FORMAT_VERSION:
-                raise JsurrError(f"{path}: written by a newer jsurr. Upgrade to read it.")
+                raise _UnreadableError(f"{path}: written by a newer jsurr. Upgrade to read it.")
             surrogate = _decode(tree["surrogate"], archive, set())
-        jax.eval_shape(surrogate, jax.ShapeDtypeStruct((surrogate.dimension,), float))
-    except JsurrError:
+        point = jax.ShapeDtypeStruct((surrogate.dimension,), float)
+        jax.eval_shape(type(surrogate).__call__, surrogate, point)
+    except _UnreadableError:
         raise
     except FileNotFoundError:
         raise JsurrError(f"{path}: no such file. Check its name and folder.") from None
@@ -122,10 +151,19 @@ def load(path: str | Path) -> Any:
     return surrogate
 
 
+def load_project(path: str | Path) -> Project:
+    if not isinstance(found := load(path), Project):
+        raise JsurrError(
+            f"{path}: it holds a surrogate but no runs. Make it with jsurr fit --save."
+        )
+    return found
+
+
 def _encode(node: Any, arrays: list[np.ndarray]) -> Any:
-    if isinstance(node, jax.Array | np.ndarray):
+    # JSON has no infinity, which a truncation's limit may be.
+    if isinstance(node, jax.Array | np.ndarray) or (isinstance(node, float) and math.isinf(node)):
         arrays.append(np.asarray(node, "<f8"))
-        return {"array": len(arrays) - 1, "shape": node.shape}
+        return {"array": len(arrays) - 1, "shape": np.shape(node)}
     if isinstance(node, tuple):
         return [_encode(item, arrays) for item in node]
     if node is None or isinstance(node, str | int | float):
@@ -153,4 +191,5 @@ def _decode(node: Any, archive: zipfile.ZipFile, seen: set[str]) -> Any:
         return jnp.asarray(np.frombuffer(archive.read(name), "<f8").reshape(node["shape"]))
     kind = _TYPES[node["type"]]
     names = [field.name for field in dataclasses.fields(kind)]
-    return kind(**{name: _decode(node["fields"][name], archive, seen) for name in names})
+    build = Inputs.restored if kind is Inputs else kind
+    return build(**{name: _decode(node["fields"][name], archive, seen) for name in names})

@@ -50,7 +50,7 @@ def to_number(cell: str) -> float:
 
 def read_rows(path: Path) -> list[Row]:
     """The rows that are not empty, split by the separator that yields the most numbers."""
-    text = _read_text(path)
+    text = read_text(path)
     lines = io.StringIO(text, newline=None).readlines()
 
     def clean_rows(separator: str) -> float:
@@ -64,7 +64,7 @@ def read_rows(path: Path) -> list[Row]:
         raise JsurrError(f"{path}: {error}. Look for a quotation mark left open.") from None
 
 
-def _read_text(path: Path) -> str:
+def read_text(path: Path) -> str:
     try:
         with path.open("rb") as file:
             data = file.read(MAX_FILE_BYTES + 1)

@@ -1,7 +1,7 @@
 """A file of runs, as named inputs and outputs."""
 
 import dataclasses
-import difflib
+import itertools
 import math
 import re
 from collections.abc import Sequence
@@ -12,6 +12,7 @@ import numpy as np
 from jsurr.errors import JsurrError
 from jsurr.io.cells import is_missing, is_number, read_rows, to_number
 from jsurr.io.layout import Layout, find_layout
+from jsurr.numerics.spelling import find_name
 
 # These may also be an inner diameter or nitric oxide, so they must count from 0 or 1 as well.
 _SHORT_BOOKKEEPING = ("", "id", "no", "no.", "nr", "nr.")
@@ -32,38 +33,61 @@ class Table:
     remarks: list[str]  # what was decided about the file
 
 
-def read_table(path: str | Path, outputs: Sequence[str] = (), ignore: Sequence[str] = ()) -> Table:
+def read_table(
+    path: str | Path,
+    outputs: Sequence[str] = (),
+    ignore: Sequence[str] = (),
+    *,
+    inputs: Sequence[str] | None = None,
+    spare: Sequence[str] = (),
+) -> Table:
     """Read a delimited text file. Without ``outputs``, the last column is the output.
 
     Names match in any letter case. Every other column is an input, unless it is in ``ignore`` or
-    its name says that it numbers the runs.
+    its name says that it numbers the runs. If ``inputs`` names them, they come in that order, and
+    any further column is an error unless it is in ``spare``.
     """
     path = Path(path)
     layout = find_layout(path, read_rows(path))
     names, remarks = layout.names, list(layout.remarks)
     _check_names(path, names)
-    chosen = list(dict.fromkeys(_column(path, names, name) for name in outputs))
-    ignored = {_column(path, names, name) for name in ignore}
-    if both := ignored.intersection(chosen):
-        raise JsurrError(f'{path}: "{names[both.pop()]}" is both an output and ignored. Pick one.')
 
-    others = [j for j in range(len(names)) if j not in ignored and j not in chosen]
+    def columns(wanted: Sequence[str]) -> list[int]:
+        return list(dict.fromkeys(find_name(name, names, str(path), "column") for name in wanted))
+
+    chosen, ignored, named = columns(outputs), columns(ignore), columns(inputs or ())
+    roles = {"an input": named, "an output": chosen, "ignored": ignored}
+    for (role, one), (other_role, other) in itertools.combinations(roles.items(), 2):
+        if both := set(one).intersection(other):
+            name = names[both.pop()]
+            raise JsurrError(f'{path}: "{name}" is both {role} and {other_role}. Pick one.')
+
+    spared = {name.casefold() for name in spare}
+    others = [j for j, name in enumerate(names) if name.casefold() not in spared]
+    others = [j for j in others if j not in (*named, *chosen, *ignored)]
     labels = [j for j in others if _numbers_the_runs(layout, j)]
     if labels:
         listed = ", ".join(names[j] or "the unnamed first column" for j in labels)
         remarks.append(f"Not inputs, since they label the runs: {listed}.")
-    inputs = [j for j in others if j not in labels]
-    if not chosen and inputs:
-        chosen = [inputs.pop()]
-    if not inputs:
-        raise JsurrError(f"{path}: no column is left as an input. Keep an input and an output.")
+    others = [j for j in others if j not in labels]
+    if not chosen and others:
+        chosen = [others.pop()]
+    if named and others:
+        raise JsurrError(
+            f'{path}: column "{names[others[0]]}" is not in the problem. Add it there, or leave it '
+            "out with --ignore."
+        )
+    named = named or others
+    if not named or not chosen:
+        role = "output" if named else "input"
+        raise JsurrError(f"{path}: no column is left as an {role}. Keep an input and an output.")
 
     _reject_summary_rows(path, layout, [*labels, *ignored])
-    _check_decimal_marks(path, layout, inputs + chosen)
+    _check_decimal_marks(path, layout, named + chosen)
     return Table(
-        [names[j] for j in inputs],
+        [names[j] for j in named],
         [names[j] for j in chosen],
-        _numbers(path, layout, inputs, may_fail=False),
+        _numbers(path, layout, named, may_fail=False),
         _numbers(path, layout, chosen, may_fail=True),
         remarks,
     )
@@ -74,18 +98,6 @@ def _check_names(path: Path, names: list[str]) -> None:
         if name in names[:j] or (j > 0 and not name):
             fault = f'repeats the name "{name}"' if name else "has no name"
             raise JsurrError(f"{path}: column {j + 1} {fault}. Give each column its own name.")
-
-
-def _column(path: Path, names: list[str], wanted: str) -> int:
-    if wanted in names:
-        return names.index(wanted)
-    folded = [name.casefold() for name in names]
-    key = " ".join(wanted.split()).casefold()
-    if folded.count(key) == 1:
-        return folded.index(key)
-    close = difflib.get_close_matches(key, folded, n=1)
-    hint = f'Did you mean "{names[folded.index(close[0])]}"? ' if close else ""
-    raise JsurrError(f'{path}: no column "{wanted}". {hint}The columns are {", ".join(names)}.')
 
 
 def _numbers_the_runs(layout: Layout, column: int) -> bool:

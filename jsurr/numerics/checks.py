@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection
 from numbers import Integral
+from types import UnionType
 from typing import Any
 
 import jax
@@ -114,7 +115,7 @@ def as_key(key: Any) -> Any:
     return as_instance("key", key, jax.Array, "jax.random.key(0)")
 
 
-def as_instance(name: str, value: Any, kind: type, example: str) -> Any:
+def as_instance(name: str, value: Any, kind: type | UnionType, example: str) -> Any:
     if not isinstance(value, kind):
         found = f"the class {value.__name__}" if isinstance(value, type) else type(value).__name__
         raise JsurrError(f"{name} must be an object such as {example}, not {found}.")

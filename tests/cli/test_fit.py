@@ -38,6 +38,31 @@ def test_the_truss(jsurr):
     assert "% deflection: Kriging" in result.stderr
 
 
+def test_a_bound_leads_and_a_saved_file_gives_it_again(jsurr, tmp_path):
+    problem, saved = TRUSS.with_name("problem.toml"), tmp_path / "truss.jsurr"
+    text = jsurr(
+        "fit", TRUSS, "--problem", problem, "--measure", "avar:0.9", "--save", saved
+    ).stdout
+    [risk] = json.loads(jsurr("risk", saved, "--json").stdout)["deflection"]
+    assert text.startswith(f"Risk of deflection\n  AVaR 0.9: estimate {risk['estimate']:.5g}")
+    assert f"at most {risk['upper']:.5g} with 95% confidence" in text
+    assert "holds on the training runs" in text
+    assert (risk["measure"], risk["reason"]) == ("avar:0.9", None)
+    assert 1 < risk["upper"] / js.problems.truss.reference.avar[0.9] < 1.015
+    [far] = json.loads(jsurr("risk", saved, "--measure", "avar:0.99999", "--json").stdout)[
+        "deflection"
+    ]
+    assert far["upper"] is None
+    assert "too far in the tail" in far["reason"]
+
+
+def test_a_command_does_not_overwrite_its_input(jsurr, tmp_path):
+    path = tmp_path / "runs.csv"
+    path.write_text(TRUSS.read_text())
+    assert "an input of this command" in jsurr("fit", path, "--save", path).stderr
+    assert path.read_text() == TRUSS.read_text()
+
+
 def test_json_agrees_with_python(jsurr):
     report = json.loads(jsurr("fit", TRUSS, "--conservative", "avar:0.9", "--json").stdout)
     board, table = report["deflection"]["leaderboard"], js.read_table(TRUSS)
@@ -63,6 +88,7 @@ def test_real_data_takes_k_folds_and_says_so(jsurr, data):
         ("a,b\n1,2\n3 kN,4\n", [], 'runs.csv, row 3, column "a": "3 kN" is not a number'),
         ("a,b\n1,2\n3,4\n5,\n", [], 'runs.csv, column "b": too few runs: 2 (1 more failed)'),
         ("a,b\n1,2\n3,4\n", ["--conservative", "safe"], "Use fsd, icx or avar:0.9"),
+        ("a,b\n1,2\n3,4\n", ["--measure", "pof"], "pof:LIMIT"),
     ],
 )
 def test_a_mistake_gets_one_line(jsurr, tmp_path, content, options, message):

@@ -1,0 +1,81 @@
+"""Named runs with a tested model of each output: what the command line saves and reads."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import equinox as eqx
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float, PRNGKeyArray
+
+from jsurr.analysis.risk_bound import bound_risks, fit_and_test
+from jsurr.analysis.risk_estimate import RiskEstimate
+from jsurr.conservative.calibrated import SAMPLES
+from jsurr.conservative.evidence import Evidence
+from jsurr.core.arguments import Runs, as_runs
+from jsurr.core.fitting import as_model
+from jsurr.core.model import Model
+from jsurr.ensemble.auto import Auto
+from jsurr.errors import JsurrError
+from jsurr.inputs.joint import Inputs
+from jsurr.numerics.checks import as_confidence, as_key
+from jsurr.risk.names import parse_measure
+
+
+class NamedRuns(eqx.Module):
+    input_names: tuple[str, ...] = eqx.field(static=True)
+    output_names: tuple[str, ...] = eqx.field(static=True)
+    tails: tuple[str, ...] = eqx.field(static=True)  # each output's bad one
+    x: Float[Any, "n d"]
+    y: Float[Any, "n q"]
+    inputs: Inputs | None
+
+    def __check_init__(self) -> None:
+        sizes = (len(self.input_names), len(self.output_names), len(self.tails))
+        if (self.x.shape, self.y.shape, self.y.shape) != tuple((len(self.x), s) for s in sizes):
+            raise JsurrError("x, y, their names and the tails differ in size.")
+
+    def of_output(self, output: int) -> Runs:
+        return as_runs(self.x, np.asarray(self.y)[:, output], None)
+
+
+class Project(eqx.Module):
+    """Call it to predict, as a surrogate of several outputs: (m, d) gives (m, q)."""
+
+    runs: NamedRuns
+    evidence: tuple[Evidence, ...]  # for each output
+
+    @classmethod
+    def fit(cls, runs: NamedRuns, model: Model | None = None) -> "Project":
+        """``model`` is ``Auto`` by default."""
+        model, evidence = Auto(runs.inputs) if model is None else as_model(model), []
+        for output, name in enumerate(runs.output_names):
+            try:
+                evidence.append(fit_and_test(model, runs.of_output(output)))
+            except JsurrError as error:
+                raise type(error)(f'output "{name}": {error}') from None
+        return cls(runs, tuple(evidence))
+
+    @property
+    def dimension(self) -> int:
+        return len(self.runs.input_names)
+
+    def __call__(self, x: Any) -> Array:
+        return jnp.stack([each.surrogate(x) for each in self.evidence], axis=-1)
+
+    def risk(
+        self, measures: Sequence[str], confidence: float = 0.95, *, key: PRNGKeyArray | None = None
+    ) -> dict[str, list[RiskEstimate]]:
+        """``estimate_risk`` for each output, with no refit. Measures are named like "avar:0.9"."""
+        measures = [measures] if isinstance(measures, str) else measures
+        settings, runs = (as_confidence(confidence), as_key(key), SAMPLES), self.runs
+        return {
+            name: bound_risks(
+                self.evidence[output],
+                runs.of_output(output),
+                runs.inputs,
+                [parse_measure(text, runs.tails[output]) for text in measures],
+                *settings,
+            )
+            for output, name in enumerate(runs.output_names)
+        }

@@ -1,0 +1,84 @@
+from pathlib import Path
+
+import jax
+import numpy as np
+import pytest
+
+import jsurr as js
+
+PROBLEM = """
+[outputs.Life]
+Tail = "Lower"
+[outputs.mass]
+
+[inputs.load]
+Distribution = "Log-Normal"
+mean = 5
+std = 1
+high = 9
+
+[inputs.width]
+distribution = "uniform"
+low = 1
+high = 3
+
+[correlation]
+LOAD.width = 0.5
+"""
+RUNS = "run,WIDTH,mass,life,load\n" + "".join(f"{i},{i % 3},2,{i * i},{i}\n" for i in range(1, 9))
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(problem=PROBLEM, runs=RUNS, **options):
+        (tmp_path / "problem.toml").write_text(problem)
+        (tmp_path / "runs.csv").write_text(runs)
+        return js.read_runs(tmp_path / "runs.csv", tmp_path / "problem.toml", **options)[0]
+
+    return read
+
+
+def test_the_example_is_the_truss():
+    found = js.read_problem(Path(__file__).parents[2] / "examples" / "truss" / "problem.toml")
+    assert (found.inputs, found.outputs) == (js.problems.truss.inputs, {"deflection": "upper"})
+
+
+def test_columns_follow_the_problem(read):
+    runs = read()
+    assert (runs.input_names, runs.output_names) == (("load", "WIDTH"), ("life", "mass"))
+    assert runs.tails == ("lower", "upper")
+    np.testing.assert_array_equal(runs.x[3], [4, 1])
+    assert runs.inputs.distributions == (js.Truncated(js.LogNormal(5, 1), high=9), js.Uniform(1, 3))
+    assert runs.inputs.copula[1, 0] == 0.5
+    assert read(outputs=["MASS"]).output_names == read(ignore=["life"]).output_names == ("mass",)
+
+
+def test_a_project_round_trips(read, tmp_path):
+    project = js.Project.fit(read(), js.ResponseSurface(1))
+    js.save(tmp_path / "m.jsurr", project)
+    loaded, key = js.load(tmp_path / "m.jsurr"), jax.random.key(0)
+    np.testing.assert_array_equal(loaded(project.runs.x), project(project.runs.x))
+    drawn = [each.runs.inputs.sample(5, key=key) for each in (loaded, project)]
+    np.testing.assert_allclose(*drawn, rtol=1e-14)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("std = 1", "sdt = 1", r'\[inputs.load\]: no key "sdt". Did you mean "std"'),
+        ("std = 1", "", r'\[inputs.load\]: "std" is missing'),
+        ("std = 1", "std = -1", r"\[inputs.load\]: std must be positive"),
+        ("std = 1", 'std = "1 kN"', "std: '1 kN' is not a number"),
+        ("std = 1", "std = 1,5", "not valid TOML.*line 9"),
+        ('"uniform"', '"unifrom"', 'Did you mean "uniform"'),
+        ('"Lower"', '"low"', 'Did you mean "lower"'),
+        ("[correlation]", "[correlations]", 'Did you mean "correlation"'),
+        ("= 0.5", "= 5", r"problem.toml: The correlation .* inside \(-1, 1\)"),
+        ("outputs.mass", "outputs.Load", '"load" names two'),
+        ("[outputs.mass]", "", 'column "mass" is not in the problem'),
+        ("outputs.mass", "outputs.mas", 'runs.csv: no column "mas". Did you mean "mass"'),
+    ],
+)
+def test_mistakes(read, old, new, message):
+    with pytest.raises(ValueError, match=message):
+        read(PROBLEM.replace(old, new))
