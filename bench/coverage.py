@@ -23,6 +23,7 @@ from jsurr.conservative.calibrated import SAMPLES
 from jsurr.core.arguments import Runs
 
 SIZES = (30, 80, 300)
+ADAPTED = ("truss", "borehole", "resonance", *SET_ASIDE)
 ROWS_ALONE = "no distribution"
 
 
@@ -35,11 +36,13 @@ class Case(NamedTuple):
     @property
     def included(self):
         """Each model has Latin designs of every size. The cheaper it is, the more else it has."""
-        dimension = len(SIMULATORS[self.problem].inputs)
+        terms = math.comb(len(SIMULATORS[self.problem].inputs) + 2, 2)
+        if self.design == "adaptive" and (self.n != 80 or self.problem not in ADAPTED):
+            return False
         return {
             "linear PCE": self.design == "Latin" or self.n == 30,
-            "quadratic PCE": math.comb(dimension + 2, 2) + 2 <= self.n,
-            "Kriging": self.design == "Latin" and self.n < 300,
+            "quadratic PCE": terms + 2 <= self.n and (self.design == "Latin" or self.n < 300),
+            "Kriging": self.design in ("Latin", "adaptive") and self.n == 80,
             "Auto": self.design == "Latin" or self.n == 80,
             ROWS_ALONE: self.design == "random",
         }[self.model]

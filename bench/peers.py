@@ -130,6 +130,19 @@ def smt_gradient_kriging(x, y, slopes):
     return _smt_fit(model, x, y)
 
 
+def smt_sobol(x, y, inputs):
+    """Total indices by SciPy's estimator, with 4,096 base points: enough for about 0.01."""
+    from types import SimpleNamespace
+
+    from scipy.stats import sobol_indices
+
+    predict = smt_kriging(x, y)
+    laws = [
+        SimpleNamespace(ppf=lambda u, d=d: np.asarray(d.quantile(u))) for d in inputs.distributions
+    ]
+    return sobol_indices(func=lambda p: predict(p.T), n=2**12, dists=laws, rng=0).total_order
+
+
 def _smt_fit(model, x, y):
     model.set_training_values(x, y)
     model.train()

@@ -20,7 +20,7 @@ _gather = jax.jit(gather_evidence)
 
 def fitted_designs(model, name, design, n):
     """The runs and the evidence of each design of one case."""
-    xs, ys = runs(name, design, n, 50 if model == "Auto" else 200)
+    xs, ys = runs(name, design, n, 50 if model == "Auto" or design == "adaptive" else 200)
     path = CACHE / f"evidence-{model}-{name}-{design}-{n}.pickle"
     if path.exists():
         found = pickle.loads(path.read_bytes())

@@ -65,11 +65,6 @@ def cantilever(down, sideways, modulus, width, height):
     return jnp.hypot(down / height**2, 0.7 * sideways / width**2) / (modulus * width * height)
 
 
-def four_branch(a, b):
-    along, across = jnp.abs(a + b) / 2**0.5, jnp.abs(a - b)
-    return 3 + jnp.maximum(along - 3 - 0.1 * across**2, across - 6 / 2**0.5)
-
-
 def fatigue(first, second, cycles, rare_cycles, area, resistance):
     return (cycles * (first / area) ** 3 + 0.2 * rare_cycles * (second / area) ** 5) / resistance
 
@@ -115,7 +110,7 @@ SET_ASIDE = {
     "cantilever": simulator(
         "lognormal", lognormal(down=0.3, side=0.4, modulus=0.1, width=0.05, height=0.05), cantilever
     ),
-    "four branches": simulator("kink", normal(2), four_branch),
+    "four branches": Simulator(js.problems.four_branch, "kink"),
     "fatigue": simulator(
         "heavy", lognormal(a=0.2, b=0.25, n=0.3, m=0.5, area=0.05, resistance=0.3), fatigue
     ),
@@ -170,10 +165,22 @@ def wider_box(name):
     return js.Inputs(dict(zip(inputs.names, map(widened, inputs.distributions), strict=True)))
 
 
+def adaptive_runs(name, n, key, noise_key):
+    """Half a Latin hypercube, and half in four batches that Kriging suggests for AVaR at 0.95."""
+    simulate, first, batch = SIMULATORS[name], n // 2, n // 8
+    x = np.resize(js.latin_hypercube(simulate.inputs, first, key=key), (n, len(simulate.inputs)))
+    for count in range(first, n, batch):
+        so_far = {"key": jax.random.fold_in(key, count), "weights": np.arange(n) < count}
+        known = (x, simulate(x, noise_key), simulate.inputs)
+        x[count : count + batch] = js.suggest(js.Kriging(), *known, batch, js.AVaR(0.95), **so_far)
+    return x
+
+
 DESIGNS = {
-    "Latin": lambda name, n, key: js.latin_hypercube(SIMULATORS[name].inputs, n, key=key),
-    "random": lambda name, n, key: SIMULATORS[name].inputs.sample(n, key=key),
-    "wide": lambda name, n, key: js.latin_hypercube(wider_box(name), n, key=key, optimise=False),
+    "Latin": lambda name, n, key, _: js.latin_hypercube(SIMULATORS[name].inputs, n, key=key),
+    "random": lambda name, n, key, _: SIMULATORS[name].inputs.sample(n, key=key),
+    "wide": lambda name, n, key, _: js.latin_hypercube(wider_box(name), n, key=key, optimise=False),
+    "adaptive": adaptive_runs,
 }
 
 
@@ -182,7 +189,7 @@ def runs(name, design, n, count):
     path = CACHE / f"runs-{name}-{design}-{n}-{count}.npz"
     if not path.exists():
         keys = [jax.random.split(jax.random.key(1000 * n + seed)) for seed in range(count)]
-        x = [DESIGNS[design](name, n, key[0]) for key in keys]
+        x = [DESIGNS[design](name, n, *key) for key in keys]
         y = [SIMULATORS[name](each, key[1]) for each, key in zip(x, keys, strict=True)]
         CACHE.mkdir(exist_ok=True)
         np.savez(path, x=x, y=y)

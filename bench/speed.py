@@ -13,6 +13,7 @@ import jax
 import numpy as np
 
 import jsurr as js
+from bench.decisions import decision_operations
 from bench.families import family_operations
 from bench.operations import operations
 from bench.tables import print_header, print_row
@@ -80,7 +81,10 @@ def main():
     parser.add_argument("--worker", nargs=2, help=argparse.SUPPRESS)
     options = parser.parse_args()
     js.enable_x64()
-    by_name = {operation.name: operation for operation in operations() + family_operations()}
+    by_name = {
+        operation.name: operation
+        for operation in operations() + family_operations() + decision_operations()
+    }
     if options.worker:
         warnings.simplefilter("ignore")
         print(json.dumps(measure(by_name[options.worker[0]], options.worker[1])))

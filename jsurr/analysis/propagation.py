@@ -6,17 +6,22 @@ from typing import Any
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-import numpy as np
-from jax.tree_util import Partial
 from jaxtyping import Array, PRNGKeyArray
 
+from jsurr.analysis.predictors import as_predictor, over_predictions, require_finite
 from jsurr.core.outcomes import sample_outcomes
-from jsurr.errors import JsurrError
 from jsurr.inputs.joint import Inputs, as_inputs
-from jsurr.numerics.checks import as_instance, as_key, is_traced
+from jsurr.inputs.variations import moments, with_moments
+from jsurr.numerics.checks import as_instance, as_key
 from jsurr.numerics.precision import require_x64
 from jsurr.risk.measure import Measure
 from jsurr.risk.sampling import as_samples
+from jsurr.risk.smoothing import Smoothable
+from jsurr.risk.tails import quantile
+
+# A quantile or a probability is smoothed over about this share of its tail, which biases the
+# gradient by under 1 %.
+SMOOTHING_SHARE = 0.12
 
 
 class Propagated(eqx.Module):
@@ -24,6 +29,14 @@ class Propagated(eqx.Module):
 
     estimate: Array
     standard_error: Array
+
+
+class RiskGradient(eqx.Module):
+    """Derivatives of a measure, of shape (d,), or (q, d) for several outputs."""
+
+    by_mean: Array
+    by_std: Array
+    names: tuple[str, ...] = eqx.field(static=True)
 
 
 def propagate(
@@ -45,39 +58,38 @@ def propagate(
     >>> f"{rare.estimate:.1e}"
     '1.0e-06'
     """
-    require_x64()
-    measure = as_instance("measure", measure, Measure, "js.AVaR(0.9)")
-    found = _propagate(
-        as_predictor(surrogate), as_inputs(inputs), measure, as_key(key), as_samples(samples)
-    )
-    if not is_traced(found) and np.isnan(found.estimate).any():
-        raise JsurrError(
-            "The surrogate is not finite over the inputs' distribution. "
-            "Truncate the inputs to where it is defined."
-        )
+    found = _propagate(*_checked(surrogate, inputs, measure, key, samples))
+    require_finite(found.estimate)
     return found
 
 
-def as_predictor(surrogate: Any) -> Any:
-    """A pytree, so that one compiled program serves every fit of a model."""
-    if not callable(surrogate):
-        found = type(surrogate).__name__
-        raise JsurrError(f"surrogate must be the result of js.fit, or a function, not {found}.")
-    return surrogate if isinstance(surrogate, eqx.Module) else Partial(surrogate)
+def risk_gradient(
+    surrogate: Callable[[Any], Any],
+    inputs: Inputs,
+    measure: Measure,
+    *,
+    key: PRNGKeyArray | None = None,
+    samples: int = 2**16,
+) -> RiskGradient:
+    """How the surrogate's measure changes with each input's mean and standard deviation.
+
+    A normal, lognormal, Gumbel, Weibull or gamma input stays in its family. Any other is shifted
+    and stretched.
+
+    >>> import jsurr as js
+    >>> inputs = js.Inputs({"load": js.Normal(0, 1)})
+    >>> risk_gradient(lambda x: 3 * x[:, 0], inputs, js.AVaR(0.9)).by_std.round(2)
+    Array([5.26], dtype=float64)
+    """
+    found = _risk_gradient(*_checked(surrogate, inputs, measure, key, samples))
+    require_finite(found.by_mean + found.by_std)
+    return found
 
 
-def over_predictions(analyse: Callable[[Any], Any], surrogate: Any, dimension: int) -> Any:
-    """``analyse(predict)`` for each output, stacked along a first axis if there are several."""
-    shape = jax.eval_shape(lambda: surrogate(jnp.ones((3, dimension)))).shape
-    if shape[:1] != (3,) or len(shape) > 2:
-        raise JsurrError(f"For 3 points the surrogate gave the shape {shape}, not (3,) or (3, q).")
-    if len(shape) == 1:
-        return analyse(surrogate)
-
-    def column(surrogate: Any, output: Array, x: Array) -> Array:
-        return surrogate(x)[:, output]
-
-    return jax.lax.map(lambda q: analyse(Partial(column, surrogate, q)), jnp.arange(shape[1]))
+def _checked(surrogate: Any, inputs: Any, measure: Any, key: Any, samples: Any) -> tuple[Any, ...]:
+    require_x64()
+    measure = as_instance("measure", measure, Measure, "js.AVaR(0.9)")
+    return as_predictor(surrogate), as_inputs(inputs), measure, as_key(key), as_samples(samples)
 
 
 @jax.jit(static_argnums=4)
@@ -89,4 +101,31 @@ def _propagate(
         estimate = measure.unit_sign * outcomes.evaluate(measure)
         return Propagated(estimate, outcomes.standard_error(measure))
 
-    return over_predictions(analyse, surrogate, len(inputs))
+    return over_predictions(analyse, surrogate, inputs)
+
+
+@jax.jit(static_argnums=4)
+def _risk_gradient(
+    surrogate: Any, inputs: Inputs, measure: Measure, key: PRNGKeyArray, samples: int
+) -> RiskGradient:
+    def risk(means: Array, stds: Array, predict: Callable[[Array], Array]) -> Array:
+        moved = inputs.replaced(tuple(map(with_moments, inputs.distributions, means, stds)))
+        _, outcomes = sample_outcomes(predict, moved, [measure], samples, key)
+        if not isinstance(measure, Smoothable):
+            return measure.unit_sign * outcomes.evaluate(measure)
+        values, weights = outcomes.pooled()
+        tail = jnp.clip(measure.tail_share(values, weights), 1e-12, 1 - 1e-3)
+        step = SMOOTHING_SHARE * jnp.minimum(tail, 1 - tail)
+        width = quantile(values, weights, 1 - tail + step) - quantile(
+            values, weights, 1 - tail - step
+        )
+        return measure.evaluate_smoothed(values, weights, jax.lax.stop_gradient(width / 2 + 1e-100))
+
+    means, stds = (
+        jnp.stack(each) for each in zip(*map(moments, inputs.distributions), strict=True)
+    )
+    return over_predictions(
+        lambda predict: RiskGradient(*jax.grad(risk, (0, 1))(means, stds, predict), inputs.names),
+        surrogate,
+        inputs,
+    )

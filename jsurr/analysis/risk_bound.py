@@ -1,6 +1,6 @@
 """``estimate_risk``: a risk figure, and a bound on it that holds for the real system."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import jax
@@ -22,6 +22,7 @@ from jsurr.core.surrogate import Surrogate
 from jsurr.errors import JsurrError
 from jsurr.inputs.joint import Inputs, as_inputs
 from jsurr.numerics.checks import as_confidence, as_key
+from jsurr.numerics.scaling import safe_sqrt
 from jsurr.risk.confidence import effective_size, sample_bound
 from jsurr.risk.measure import Measure
 from jsurr.risk.probabilities import FailureProbability
@@ -45,6 +46,7 @@ def estimate_risk(
     confidence: float = 0.95,
     *,
     key: PRNGKeyArray | None = None,
+    design: Mapping[str, float] | None = None,
     weights: Any = None,
     folds: int | None = None,
     samples: int = SAMPLES,
@@ -60,6 +62,7 @@ def estimate_risk(
             of them shares the fits, and gives a list of estimates.
         confidence: the chance that the true value is not beyond the bound.
         key: for the sample of the surrogate. None is a fixed key.
+        design: the value of each ``Design`` variable, if ``inputs`` has any.
         weights: the runs' relative probabilities.
         folds: how many refits test the model. None is leave-one-out for a model that has a
             closed form, and otherwise 5 folds, or 10 below 50 runs.
@@ -75,7 +78,12 @@ def estimate_risk(
     model, runs, several = as_model(model), as_runs(x, y, weights), isinstance(measure, Sequence)
     measures = as_bounded_measures(measure if several else [measure])
     inputs = None if inputs is None else as_inputs(inputs).matching(runs.x.shape[1])
-    settings = (as_confidence(confidence), as_key(key), as_samples(samples))
+    settings = (
+        as_confidence(confidence),
+        as_key(key),
+        as_samples(samples),
+        as_design(inputs, design),
+    )
     evidence = fit_and_test(model, runs, as_folds(folds))
     estimates = bound_risks(evidence, runs, inputs, measures, *settings)
     return estimates if several else estimates[0]
@@ -85,6 +93,12 @@ def as_bounded_measures(measures: Any) -> list[Measure]:
     if isinstance(measures, str) or not measures:
         raise JsurrError(f"measure must be an object such as js.AVaR(0.9), not {measures!r}.")
     return [as_bounded_measure(each) for each in measures]
+
+
+def as_design(inputs: Inputs | None, design: Mapping[str, Any] | None) -> Array | None:
+    if inputs is None and design:
+        raise JsurrError("A design is given, but no inputs that say which variables it sets.")
+    return None if inputs is None else inputs.as_design(design)
 
 
 def fit_and_test(model: Model, runs: Runs, folds: int | None = None) -> Evidence:
@@ -110,6 +124,7 @@ def bound_risks(
     confidence: Scalar,
     key: PRNGKeyArray,
     samples: int,
+    design: Array | None = None,
 ) -> list[RiskEstimate]:
     def for_output(evidence: Evidence, y: Array) -> list[RiskEstimate]:
         own = runs._replace(y=y)
@@ -118,7 +133,7 @@ def bound_risks(
         found = {}
         for tail in {measure.tail for measure in measures}:
             alike = [measure for measure in measures if measure.tail == tail]
-            seen = observe_under(evidence, own, inputs, alike, samples, key)
+            seen = observe_under(evidence, own, inputs, alike, samples, key, design)
             found[tail] = iter(_from_sample(seen, alike, confidence))
         return [next(found[measure.tail]).under(inputs) for measure in measures]
 
@@ -145,7 +160,10 @@ def _from_sample(
         if isinstance(measure, AVaR | Mean):
             size = jnp.maximum(deviation, steps[0] - weights @ values)
             support = support.failing(Failure.TAIL_UNSETTLED, error > SETTLED * size)
-        return RiskEstimate.of(measure, [*steps, steps[-1] + student * error], confidence, support)
+        # Independent errors add as squares. Half of the margin is taken to be for chance.
+        chance = (steps[2] - steps[0]) / 2
+        upper = steps[2] - chance + safe_sqrt(chance**2 + (student * error) ** 2)
+        return RiskEstimate.of(measure, [*steps, upper], confidence, support)
 
     return [bound(measure) for measure in measures]
 

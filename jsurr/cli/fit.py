@@ -58,6 +58,7 @@ def command(
         from jsurr.cli.summary import as_data, as_text
         from jsurr.io import archive
         from jsurr.io.runs_file import read_runs
+        from jsurr.io.writing import check_destination
         from jsurr.numerics.checks import as_confidence
         from jsurr.risk.names import parse_measure
 
@@ -66,8 +67,10 @@ def command(
         as_confidence(confidence)
         for text in measures:
             parse_measure(text)
+        if measures and runs.inputs is not None:
+            runs.inputs.as_design(None)
         if save is not None:
-            archive.check_destination(save, sources=[path, problem])
+            check_destination(save, sources=[path, problem])
         risks = {}
         with progress_bar() as update:
             studies = _studies(path, runs, conservative, update)

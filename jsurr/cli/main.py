@@ -2,7 +2,7 @@
 
 import typer
 
-from jsurr.cli import fit, risk
+from jsurr.cli import fit, optimize, risk, suggest
 
 app = typer.Typer(
     add_completion=False,
@@ -12,6 +12,8 @@ app = typer.Typer(
 )
 app.command("fit")(fit.command)
 app.command("risk")(risk.command)
+app.command("suggest")(suggest.command)
+app.command("optimize")(optimize.command)
 
 
 @app.callback()

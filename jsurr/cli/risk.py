@@ -1,5 +1,9 @@
 """``jsurr risk``."""
 
+from typing import Annotated
+
+import typer
+
 from jsurr.cli.options import AsJson, Confidence, Measures, SavedFile, Seed
 from jsurr.cli.terminal import one_line_errors, print_json, print_text, remark, start_jax
 
@@ -7,6 +11,10 @@ from jsurr.cli.terminal import one_line_errors, print_json, print_text, remark, 
 def command(
     saved: SavedFile,
     measures: Measures = None,
+    at: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=VALUE", help="A design variable's value; repeat for each."),
+    ] = None,
     confidence: Confidence = 0.95,
     seed: Seed = 0,
     as_json: AsJson = False,
@@ -23,7 +31,9 @@ def command(
         from jsurr.cli.risk_summary import risks_as_data, risks_as_text
         from jsurr.io.archive import load_project
 
-        risks = load_project(saved).risk(measures, confidence, key=jax.random.key(seed))
+        design = dict(each.rpartition("=")[::2] for each in at) if at else None
+        key = jax.random.key(seed)
+        risks = load_project(saved).risk(measures, confidence, design=design, key=key)
 
     if as_json:
         if (first := next(iter(risks.values()))[0]).from_rows:

@@ -100,6 +100,7 @@ def _warnings(study: Study) -> list[str]:
 def _conservative(study: Study) -> str:
     criterion, rmse = study.conservative.criterion, study.conservative_rmse
     verdict = "holds" if study.certificate.holds else "DOES NOT HOLD"
+    margin = study.certificate.margin
     bad, side = (
         ("Large", "below") if criterion.tail == "upper" else ("Small", "on the safe side of")
     )
@@ -109,7 +110,7 @@ def _conservative(study: Study) -> str:
             f"Conservative fit: {study.conservative.label}. {bad} outputs count as bad.",
             f"  RMSE on the runs: {rmse:.4g} ({_share(rmse, study)} of std)",
             f"  Mean over-estimate: {study.conservative_bias:.4g}",
-            f"  Certificate: {verdict} on the training runs (margin {study.certificate.margin:.2g})",
+            f"  Certificate: {verdict} on the training runs (margin {margin:.2g})",
             wrap(f"It checks that, at these runs, {meaning}.", "  "),
         ]
     )

@@ -11,7 +11,7 @@ from jaxtyping import Array, Float, PRNGKeyArray, Scalar
 from jsurr.conservative.covering import check_coverage
 from jsurr.conservative.evidence import Evidence, as_folds, gather_evidence
 from jsurr.conservative.margin import margin
-from jsurr.conservative.observations import Observations, observe
+from jsurr.conservative.observations import Observations, observe, of_similar_runs
 from jsurr.conservative.support import check_failed_runs, check_support
 from jsurr.core.arguments import Runs
 from jsurr.core.diagnostics import Diagnostics
@@ -50,10 +50,14 @@ def observe_under(
     measures: Sequence[Measure],
     samples: int,
     key: PRNGKeyArray,
+    design: Array | None = None,
 ) -> Observations:
     """For measures of one tail. Each step is compiled apart, so most survive a change of model."""
-    sample = sample_outcomes(evidence.surrogate, inputs, measures, samples, key)
+    real = inputs if design is None else inputs.at(design)
+    sample = sample_outcomes(evidence.surrogate, real, measures, samples, key)
     seen = observe(evidence, runs, measures[0].sign, *sample)
+    if design is not None:
+        seen = of_similar_runs(seen, measures)
     found = check_failed_runs(seen.diagnostics, evidence.surrogate, runs, measures[0].sign)
     return seen._replace(diagnostics=check_coverage(found, runs.x, evidence.tested, inputs))
 
@@ -112,6 +116,7 @@ class Calibrated(Model):
             outcomes = Outcomes(sign * evidence.surrogate(points)[None], shares[None])
             seen = observe(evidence, runs, sign, points[None], outcomes)
         else:
+            inputs.as_design(None)
             key = jax.random.key(0)
             seen = observe_under(evidence, runs, inputs, [self.criterion], SAMPLES, key)
         level = (self.criterion.tail_share(*seen.outcomes.pooled()), jnp.asarray(self.confidence))

@@ -1,5 +1,6 @@
 """All that a margin is drawn from, as plain arrays, so that one program serves every model."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import jax
@@ -12,9 +13,14 @@ from jsurr.core.diagnostics import Diagnostics
 from jsurr.core.fitting import scrub
 from jsurr.core.outcomes import Outcomes
 from jsurr.numerics.scaling import safe_sqrt
+from jsurr.risk.measure import Measure
+from jsurr.risk.tails import quantile
 
 # Refits are compared on this many of the sample's replicates.
 COMPARED_REPLICATES = 4
+# At least this many runs speak for one design, and all those from its median to outcomes that are
+# this many times rarer than the tail.
+SIMILAR_RUNS, RARER = 20, 100
 
 
 class SignedRuns(NamedTuple):
@@ -51,3 +57,15 @@ def observe(
         spreads = safe_sqrt((others.shape[1] - 1) * jnp.var(changes, axis=1)).reshape(values.shape)
     diagnostics = evidence.surrogate.diagnostics.unless_failed(evidence.diagnostics)
     return Observations(_signed_runs(evidence, runs, sign), outcomes, spreads, diagnostics)
+
+
+@jax.jit
+def of_similar_runs(seen: Observations, measures: Sequence[Measure]) -> Observations:
+    """For one design, without the runs of other designs whose outputs it cannot produce."""
+    runs, pooled = seen.runs, seen.outcomes.pooled()
+    tail = jnp.min(jnp.stack([measure.tail_share(*pooled) for measure in measures]))
+    low, high = quantile(*pooled, 0.5), quantile(*pooled, 1 - tail / RARER)
+    outside = jnp.maximum(jnp.maximum(low - runs.predictions, runs.predictions - high), 0.0)
+    outside = jnp.where(runs.weights > 0, outside, jnp.inf)
+    weights = runs.weights * (outside <= jnp.sort(outside)[min(SIMILAR_RUNS, len(outside)) - 1])
+    return seen._replace(runs=runs._replace(weights=weights / jnp.sum(weights)))

@@ -14,9 +14,11 @@ from jaxtyping import Array, Float, PRNGKeyArray
 from jsurr.errors import JsurrError
 from jsurr.inputs.copula import copula_factor
 from jsurr.inputs.distributions import Distribution
-from jsurr.numerics.checks import as_count, as_floats, as_instance
+from jsurr.inputs.variations import Design, Moved
+from jsurr.numerics.checks import as_count, as_floats, as_instance, as_number
 from jsurr.numerics.inverses import inverse_upper
 from jsurr.numerics.precision import EPSILON
+from jsurr.numerics.spelling import find_name
 
 
 class Inputs(eqx.Module):
@@ -48,6 +50,9 @@ class Inputs(eqx.Module):
             for name, value in distributions.items()
         )
         self.copula = None if correlation is None else copula_factor(self.names, correlation)
+        for name in self.design_names:
+            if any(name in pair for pair in correlation or ()):
+                raise JsurrError(f'"{name}" is chosen, not random. Remove its correlation.')
 
     @classmethod
     def restored(
@@ -82,10 +87,60 @@ class Inputs(eqx.Module):
     def from_normal(self, scores: Any) -> Float[Array, "... d"]:
         """Map independent standard normal scores to points that follow the distribution."""
         scores = self._checked(scores)
+        return self.from_own_scores(scores if self.copula is None else scores @ self.copula.T)
+
+    def from_own_scores(self, scores: Any) -> Float[Array, "... d"]:
+        """From each input's own normal score, whatever the correlation."""
         return self._by_column(
-            scores if self.copula is None else scores @ self.copula.T,
-            lambda distribution, column: distribution.from_normal(column),
+            scores, lambda distribution, column: distribution.from_normal(column)
         )
+
+    def replaced(self, distributions: tuple[Distribution, ...]) -> "Inputs":
+        return eqx.tree_at(lambda inputs: inputs.distributions, self, distributions)
+
+    @property
+    def design_columns(self) -> list[int]:
+        return [j for j, each in enumerate(self.distributions) if isinstance(each, Design)]
+
+    @property
+    def design_names(self) -> tuple[str, ...]:
+        return tuple(self.names[j] for j in self.design_columns)
+
+    @property
+    def design_bounds(self) -> Float[np.ndarray, "2 k"]:
+        chosen = (each for each in self.distributions if isinstance(each, Design))
+        return np.array([(each.low, each.high) for each in chosen]).T
+
+    def as_design(self, values: Mapping[str, Any] | None) -> Array | None:
+        """Every design variable's value, checked and in order. None if there are none."""
+        names, values = self.design_names, values or {}
+        if not isinstance(values, Mapping):
+            raise JsurrError('design takes names and values: {"width": 2.5}.')
+        if not names:
+            if values:
+                raise JsurrError("A design is given, but no input is a design variable.")
+            return None
+        given = {
+            find_name(str(n), names, "design", "design variable"): v for n, v in values.items()
+        }
+        if missing := [name for j, name in enumerate(names) if j not in given]:
+            raise JsurrError(
+                f'The risk depends on the design variable "{missing[0]}". Give its value with '
+                "design= (in jsurr risk, --at), or let optimize choose it."
+            )
+
+        def within(j: int, low: float, high: float) -> Any:
+            wanted = f"from {low:g} to {high:g}"
+            return as_number(names[j], given[j], lambda value: low <= value <= high, wanted)
+
+        return jnp.asarray([within(j, *bounds) for j, bounds in enumerate(self.design_bounds.T)])
+
+    def at(self, design: Float[Array, " k"]) -> "Inputs":
+        """With the design variables held at these values."""
+        distributions = list(self.distributions)
+        for j, value in zip(self.design_columns, design, strict=True):
+            distributions[j] = Moved(distributions[j], value, jnp.zeros(()))
+        return self.replaced(tuple(distributions))
 
     def quantiles(self, levels: Any) -> Float[Array, "... d"]:
         """Each input's own quantile, whatever the correlation."""

@@ -3,10 +3,7 @@
 import dataclasses
 import json
 import math
-import os
-import tempfile
 import zipfile
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +25,7 @@ from jsurr.errors import JsurrError
 from jsurr.inputs.bounded import Truncated
 from jsurr.inputs.joint import Inputs
 from jsurr.io.problem_file import DISTRIBUTIONS
+from jsurr.io.writing import write_atomically
 from jsurr.models.basis import GradedBasis, Recurrence, SparseBasis
 from jsurr.models.correlations import Interacting, Product, Radial, WithSlopes
 from jsurr.models.kernel_runs import Frame, KernelSum
@@ -94,15 +92,6 @@ def can_save(surrogate: Surrogate) -> bool:
     return True
 
 
-def check_destination(path: Path, sources: Sequence[Path | None]) -> None:
-    if path.is_dir() or not os.access(path.parent, os.W_OK):
-        raise JsurrError(
-            f"{path}: cannot be written. Name a file in a folder that you can write to."
-        )
-    if path.exists() and any(source and path.samefile(source) for source in sources):
-        raise JsurrError(f"{path}: that is an input of this command. Choose another name.")
-
-
 def save(path: str | Path, surrogate: Surrogate | Project) -> None:
     """Write a fitted surrogate or project. A failed write leaves any earlier file whole."""
     path, arrays = Path(path), []
@@ -110,21 +99,10 @@ def save(path: str | Path, surrogate: Surrogate | Project) -> None:
     tree = {"version": FORMAT_VERSION, "surrogate": _encode(surrogate, arrays)}
     if sum(array.nbytes for array in arrays) > MAX_ARCHIVE_BYTES - 2**26:
         raise JsurrError(f"{path}: past {MAX_ARCHIVE_BYTES >> 30} GB. Save each output apart.")
-    try:
-        with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-            draft = Path(folder) / "draft"
-            with draft.open("wb") as file:
-                with zipfile.ZipFile(file, "w") as archive:
-                    archive.writestr(_TREE, json.dumps(tree))
-                    for index, array in enumerate(arrays):
-                        archive.writestr(f"{index}.f64", array.tobytes())
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(path)
-    except OSError as error:
-        raise JsurrError(
-            f"{path}: {error.strerror}. Choose a folder that you can write to."
-        ) from None
+    with write_atomically(path) as file, zipfile.ZipFile(file, "w") as archive:
+        archive.writestr(_TREE, json.dumps(tree))
+        for index, array in enumerate(arrays):
+            archive.writestr(f"{index}.f64", array.tobytes())
 
 
 def load(path: str | Path) -> Any:

@@ -13,13 +13,14 @@ from jsurr.inputs.bounded import LogUniform, Triangular, Truncated
 from jsurr.inputs.distributions import Distribution, Gumbel, LogNormal, Normal, Uniform, Weibull
 from jsurr.inputs.joint import Inputs
 from jsurr.inputs.pearson import Beta, Gamma
+from jsurr.inputs.variations import Design
 from jsurr.io.cells import read_text
 from jsurr.numerics.spelling import find_name
 
 DISTRIBUTIONS: dict[str, type[Distribution]] = {
     kind.__name__.lower(): kind
     for kind in (Normal, LogNormal, Uniform, Gumbel, Weibull, Gamma, Beta, Triangular, LogUniform)
-}
+} | {"design": Design}
 _TAILS = ["upper", "lower"]
 
 

@@ -84,6 +84,12 @@ class KrigingSurrogate(KernelSum):
             )
         return _sample(self, points, as_count("n", n, 1), key)
 
+    def covariance_share(self, points: Float[Array, "m d"]) -> Float[Array, "m m"]:
+        """One output's noise-free posterior covariance, over the process's variance."""
+        whitened, from_trend = jax.vmap(_explained, (None, 0))(self, points)
+        prior = self.kernel.matrix(jax.vmap(self.frame.x_scaling)(points))
+        return prior - whitened @ whitened.T + from_trend @ from_trend.T
+
     def standard_score(self, point: Array, y: Scalar) -> Scalar:
         return (y - self.value(point)) * safe_reciprocal(
             safe_sqrt(_variance_with_noise(self, point))
@@ -141,9 +147,7 @@ def _sample(fitted: KrigingSurrogate, x: Array, n: int, key: PRNGKeyArray) -> Ar
     points, outputs = jnp.atleast_2d(x), fitted.diagnostics.failure.shape
 
     def deviations(one: KrigingSurrogate, scores: Array) -> Float[Array, "n m"]:
-        whitened, from_trend = jax.vmap(_explained, (None, 0))(one, points)
-        prior = one.kernel.matrix(jax.vmap(one.frame.x_scaling)(points))
-        shares, vectors = jnp.linalg.eigh(prior - whitened @ whitened.T + from_trend @ from_trend.T)
+        shares, vectors = jnp.linalg.eigh(one.covariance_share(points))
         sizes = safe_sqrt(one.inflation * one.process_variance * shares)
         return scores @ (sizes[:, None] * vectors.T)
 

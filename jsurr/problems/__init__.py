@@ -1,6 +1,14 @@
 """Benchmark problems: cheap stand-ins for a simulation, each with its inputs."""
 
-from jsurr.problems.functions import borehole, exponential, ishigami, truss, wing_weight
+from jsurr.problems.designs import cantilever, sized_truss
+from jsurr.problems.functions import (
+    borehole,
+    exponential,
+    four_branch,
+    ishigami,
+    truss,
+    wing_weight,
+)
 from jsurr.problems.problem import Problem, Reference
 from jsurr.problems.surfaces import (
     branin,
@@ -18,13 +26,16 @@ __all__ = [
     "borehole",
     "branin",
     "camelback",
+    "cantilever",
     "exponential",
+    "four_branch",
     "goldstein_price",
     "ishigami",
     "penalised_shubert_1",
     "penalised_shubert_2",
     "quartic",
     "shubert",
+    "sized_truss",
     "truss",
     "wing_weight",
 ]

@@ -37,6 +37,11 @@ def _ishigami(x1: Array, x2: Array, x3: Array) -> Array:
     return jnp.sin(x1) * (1 + 0.1 * x3**4) + 7 * jnp.sin(x2) ** 2
 
 
+def _four_branch(x1: Array, x2: Array) -> Array:
+    along, across = jnp.abs(x1 + x2) / 2**0.5, jnp.abs(x1 - x2)
+    return 3 + jnp.maximum(along - 3 - 0.1 * across**2, across - 6 / 2**0.5)
+
+
 def exponential(dimension: int) -> Problem:
     """``exp(x1 + ... + xd)`` of standard normal inputs: a lognormal output with a heavy tail."""
     inputs = Inputs({f"x{j + 1}": Normal(0, 1) for j in range(dimension)})
@@ -109,4 +114,11 @@ ishigami = Problem(
         first_sobol=(0.3139051911, 0.4424111448, 0.0),
         total_sobol=(0.5575888552, 0.4424111448, 0.2436836641),
     ),
+)
+
+# A series system with four ways to fail, each when the output exceeds 3.
+four_branch = Problem(
+    Inputs({"x1": Normal(0, 1), "x2": Normal(0, 1)}),
+    _four_branch,
+    Reference(failure_probability={3.0: 4.457e-3}),
 )

@@ -21,6 +21,7 @@ _MEASURES = {
     "pof:": FailureProbability,
     "bpof:": BufferedFailureProbability,
 }
+MEASURE_PATTERN = "|".join(name.replace(":", r"\s*:.*") for name in _MEASURES)
 
 
 def parse_criterion(text: str, tail: str = "upper") -> Criterion:

@@ -1,0 +1,51 @@
+"""A fitted surrogate or a plain JAX function, as the argument of an analysis."""
+
+from collections.abc import Callable
+from typing import Any
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.tree_util import Partial
+from jaxtyping import Array
+
+from jsurr.core.model import Model
+from jsurr.errors import JsurrError
+from jsurr.inputs.joint import Inputs
+from jsurr.numerics.checks import is_traced
+
+
+def as_predictor(surrogate: Any) -> Any:
+    """A pytree, so that one compiled program serves every fit of a model."""
+    if not callable(surrogate):
+        found = "an unfitted model" if isinstance(surrogate, Model) else type(surrogate).__name__
+        raise JsurrError(f"surrogate must be the result of js.fit, or a function, not {found}.")
+    return surrogate if isinstance(surrogate, eqx.Module | Partial) else Partial(surrogate)
+
+
+def outputs_of(surrogate: Any, inputs: Inputs) -> tuple[int, ...]:
+    """() for one output, or (q,)."""
+    shape = jax.eval_shape(lambda: surrogate(jnp.ones((3, len(inputs))))).shape
+    if shape[:1] != (3,) or len(shape) > 2:
+        raise JsurrError(f"For 3 points the surrogate gave the shape {shape}, not (3,) or (3, q).")
+    return shape[1:]
+
+
+def _column(surrogate: Any, output: Array, x: Array) -> Array:
+    return surrogate(x)[:, output]
+
+
+def over_predictions(analyse: Callable[[Any], Any], surrogate: Any, inputs: Inputs) -> Any:
+    """``analyse(predict)`` for each output, stacked along a first axis if there are several."""
+    if not (outputs := outputs_of(surrogate, inputs)):
+        return analyse(surrogate)
+    return jax.lax.map(lambda q: analyse(Partial(_column, surrogate, q)), jnp.arange(outputs[0]))
+
+
+def require_finite(result: Array) -> None:
+    if not is_traced(result) and not np.isfinite(result).all():
+        raise JsurrError(
+            "The surrogate is not finite over the inputs' distribution. "
+            "Truncate the inputs to where it is defined."
+        )

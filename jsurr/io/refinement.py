@@ -1,0 +1,144 @@
+"""``refine``: run a Python simulator until the bound is tight enough, keeping every run on disk."""
+
+import dataclasses
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+from jaxtyping import PRNGKeyArray
+
+from jsurr.analysis.next_runs import suggest
+from jsurr.analysis.risk_bound import bound_risks, fit_and_test
+from jsurr.analysis.risk_estimate import RiskEstimate
+from jsurr.conservative.calibrated import SAMPLES, as_bounded_measure
+from jsurr.core.arguments import Runs
+from jsurr.core.fitting import as_model
+from jsurr.core.model import Model
+from jsurr.core.surrogate import Surrogate
+from jsurr.ensemble.auto import Auto
+from jsurr.errors import JsurrError
+from jsurr.inputs.designs import latin_hypercube
+from jsurr.inputs.joint import Inputs, as_inputs
+from jsurr.io.cells import read_text
+from jsurr.io.table import read_table
+from jsurr.io.writing import as_csv, write_atomically
+from jsurr.numerics.checks import as_confidence, as_count, as_floats, as_key, as_non_negative
+from jsurr.numerics.precision import require_x64
+from jsurr.risk.measure import Measure
+
+# The rows are padded to a power of 2 from here on, so that few batches compile afresh.
+LEAST_ROWS = 64
+
+
+@dataclasses.dataclass(frozen=True)
+class Refinement:
+    x: np.ndarray
+    y: np.ndarray
+    surrogate: Surrogate
+    history: dict[int, RiskEstimate]  # by the number of runs, after each batch of this call
+    converged: bool  # False if it stopped at max_runs
+
+    @property
+    def risk(self) -> RiskEstimate:
+        return self.history[len(self.y)]
+
+
+def refine(
+    simulate: Callable[[np.ndarray], Any],
+    inputs: Inputs,
+    measure: Measure,
+    path: str | Path,
+    *,
+    tolerance: float = 0.02,
+    max_runs: int = 200,
+    first_runs: int | None = None,
+    batch: int = 10,
+    model: Model | None = None,
+    confidence: float = 0.95,
+    key: PRNGKeyArray | None = None,
+) -> Refinement:
+    """Run a Latin hypercube, then batches from ``suggest``, until the bound is near the estimate.
+
+    Args:
+        simulate: takes one point, of shape (d,), and returns a number: NaN if the run failed.
+        inputs: the distributions.
+        measure: any that ``estimate_risk`` takes.
+        path: a CSV file, rewritten after each run. The same call resumes from it.
+        tolerance: stop once the bound is within this share of the estimate.
+        max_runs: stop at this many runs in any case, those in the file included.
+        first_runs: the size of the Latin hypercube. None is 4 for each input, and at least 30.
+        batch: the runs between two fits.
+        model: None is ``Auto(inputs)``.
+        confidence: of the bound.
+        key: for the designs and the samples. None is a fixed key.
+    """
+    require_x64()
+    inputs, measure, key = as_inputs(inputs), as_bounded_measure(measure), as_key(key)
+    inputs.as_design(None)
+    model = Auto(inputs) if model is None else as_model(model)
+    tolerance, confidence = as_non_negative("tolerance", tolerance), as_confidence(confidence)
+    max_runs, batch = as_count("max_runs", max_runs, 5), as_count("batch", batch, 1)
+    first_runs = max(30, 4 * len(inputs)) if first_runs is None else first_runs
+    first_runs = min(as_count("first_runs", first_runs, 5), max_runs)
+    journal, history = _Journal(Path(path), inputs), {}
+
+    journal.run(simulate, latin_hypercube(inputs, first_runs, key=key)[len(journal.y) :])
+    # A batch that was cut short is planned again from the runs before it, and comes out the same.
+    count = len(journal.y) - (len(journal.y) - first_runs) % batch
+    while True:
+        count = len(journal.y) if len(journal.y) >= max_runs else count
+        runs, own_key = journal.padded(count), jax.random.fold_in(key, count)
+        evidence = fit_and_test(model, runs)
+        [risk] = bound_risks(evidence, runs, inputs, [measure], confidence, own_key, SAMPLES)
+        history[count] = risk
+        tight = bool(abs(risk.upper - risk.estimate) <= tolerance * abs(risk.estimate))
+        if count == len(journal.y) and (tight or count >= max_runs):
+            return Refinement(journal.x, journal.y, evidence.surrogate, history, tight)
+        x, y, weights = runs
+        points = suggest(
+            evidence.surrogate, x, y, inputs, batch, measure, key=own_key, weights=weights
+        )
+        journal.run(simulate, points[len(journal.y) - count : max_runs - count])
+        count = len(journal.y)
+
+
+class _Journal:
+    """The runs so far, which are always on disk too."""
+
+    def __init__(self, path: Path, inputs: Inputs) -> None:
+        self.path, self.names = path, [*inputs.names, "y_" if "y" in inputs.names else "y"]
+        self.x, self.y = np.zeros((0, len(inputs))), np.zeros(0)
+        if not path.exists():
+            self._save()
+        elif path.read_bytes() != as_csv(self.names, []).encode():
+            table = read_table(path, inputs=inputs.names)
+            self.names[-1], self.x, self.y = table.outputs[0], table.x, table.y[:, 0]
+            lines = sum(bool(line.strip()) for line in read_text(path).splitlines())
+            if table.remarks or lines != len(self.y) + 1:
+                raise JsurrError(
+                    f"{path}: it holds more than a header, the inputs and the output, which "
+                    "rewriting it would lose. Give a copy without the rest."
+                )
+
+    def _save(self) -> None:
+        text = as_csv(self.names, np.column_stack([self.x, self.y]).tolist())
+        with write_atomically(self.path) as file:
+            file.write(text.encode())
+
+    def run(self, simulate: Callable[[np.ndarray], Any], points: Any) -> None:
+        for point in np.asarray(points):
+            output = as_floats("The simulator's result", simulate(point.copy()))
+            if output.size != 1 or np.isinf(output).any():
+                raise JsurrError(
+                    f"The simulator returned {output} at {point}. Return one number, or NaN if "
+                    f"the run failed. The earlier runs are in {self.path}."
+                )
+            self.x, self.y = np.vstack([self.x, point]), np.append(self.y, output)
+            self._save()
+
+    def padded(self, count: int) -> Runs:
+        rows = np.arange(max(LEAST_ROWS, 2 ** math.ceil(math.log2(count))))
+        return Runs(self.x[rows % count], self.y[rows % count], 1.0 * (rows < count))
