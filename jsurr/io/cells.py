@@ -9,6 +9,7 @@ from typing import NamedTuple
 import charset_normalizer
 
 from jsurr.errors import JsurrError
+from jsurr.io.writing import FORMULA_STARTS
 
 MAX_FILE_BYTES = 200 * 2**20
 SEPARATORS = (",", ";", "\t", "|", " ")
@@ -80,9 +81,14 @@ def read_text(path: Path) -> str:
     return str(text)
 
 
+def _tidy(cell: str) -> str:
+    cell = " ".join(cell.split())
+    return cell[1:] if cell[:1] == "'" and cell[1:].startswith(FORMULA_STARTS) else cell
+
+
 def _split(lines: list[str], separator: str) -> list[Row]:
     if separator == " ":
         lines = [line.replace("\t", " ").strip() for line in lines]
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    rows = (Row(reader.line_num, [" ".join(cell.split()) for cell in cells]) for cells in reader)
+    rows = (Row(reader.line_num, list(map(_tidy, cells))) for cells in reader)
     return [row for row in rows if row.filled]
