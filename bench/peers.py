@@ -168,6 +168,27 @@ def openturns_uniforms(inputs):
     return [ot.Uniform(each.low, each.high) for each in inputs.distributions]
 
 
+def openturns_truss_failure(inputs, limit, seed):
+    """Subset sampling of the compiled formula, with 100,000 points a step."""
+    import openturns as ot
+
+    ot.RandomGenerator.SetSeed(seed)
+    families = [ot.LogNormalMuSigma] * 4 + [ot.GumbelMuSigma] * 6
+    laws = [
+        f(d.mean, d.std).getDistribution()
+        for f, d in zip(families, inputs.distributions, strict=True)
+    ]
+    chords = "(36*(P1+P6) + 100*(P2+P5) + 140*(P3+P4)) / (E1*A1)"
+    diagonals = "sqrt(8) * (P1+P6 + 3*(P2+P5) + 5*(P3+P4)) / (E2*A2)"
+    formula = ot.SymbolicFunction(inputs.names, [f"{chords} + {diagonals}"])
+    output = ot.CompositeRandomVector(formula, ot.RandomVector(ot.JointDistribution(laws)))
+    algorithm = ot.SubsetSampling(ot.ThresholdEvent(output, ot.Greater(), limit))
+    algorithm.setMaximumOuterSampling(100)
+    algorithm.setBlockSize(1000)
+    algorithm.run()
+    return algorithm.getResult().getProbabilityEstimate()
+
+
 def openturns_pce(x, y, inputs, degree):
     import openturns as ot
 

@@ -62,7 +62,7 @@ class SampledRisk(eqx.Module):
 class DesignProblem(NamedTuple):
     cost: Callable[[Array], Scalar]  # a pytree
     risks: list[SampledRisk]
-    ceilings: Float[Array, " limits"]
+    ceilings: Float[Any, " limits"]
     low: Float[Array, " k"]
     high: Float[Array, " k"]
 

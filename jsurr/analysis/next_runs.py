@@ -8,7 +8,6 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax.scipy.special import log_ndtr
 from jaxtyping import Array, Float, PRNGKeyArray
 
@@ -105,7 +104,7 @@ def _choose(
         covariance -= jnp.outer(covariance[best], covariance[best]) / totals[best]
         return (covariance, free.at[best].set(False)), best
 
-    _, picks = jax.lax.scan(add_point, (covariance, np.ones(CANDIDATES, bool)), length=n)
+    _, picks = jax.lax.scan(add_point, (covariance, jnp.ones(CANDIDATES, bool)), length=n)
     return points[rows[picks]], process.diagnostics
 
 

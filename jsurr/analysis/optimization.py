@@ -2,8 +2,8 @@
 
 import dataclasses
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache, partial
-from typing import Any
+from functools import cache
+from typing import Any, NamedTuple
 
 import equinox as eqx
 import jax
@@ -32,6 +32,7 @@ from jsurr.inputs.joint import Inputs, as_inputs
 from jsurr.numerics.checks import as_confidence, as_count, as_instance, as_key
 
 Cost = Callable[[Mapping[str, Scalar]], Scalar]
+Tested = Callable[[int], tuple[Evidence, Runs]]
 # A margin is measured at a design, and moves that design. This many rounds let both settle.
 ROUNDS = 7
 # The search aims inside each limit by this share of the margin and this share of the risk's scale,
@@ -107,8 +108,47 @@ class _KnownCost(eqx.Module):
         return self.function(dict(zip(self.names, design, strict=True)))
 
 
+@dataclasses.dataclass(frozen=True)
+class _Goals:
+    """The cost and the limits, as the search sees them and as the bounds do."""
+
+    tested: Tested
+    inputs: Inputs
+    minimize: RiskOf | Cost
+    limits: list[Limit]
+    confidence: float
+    key: PRNGKeyArray
+
+    @property
+    def ceilings(self) -> np.ndarray:
+        return np.array([limit.measure.sign * limit.bound for limit in self.limits])
+
+    def problem_near(self, design: Any) -> DesignProblem:
+        def sampled(goal: RiskOf | Limit) -> SampledRisk:
+            surrogate = self.tested(goal.output)[0].surrogate
+            return SampledRisk.near(design, surrogate, goal.measure, self.inputs, self.key)
+
+        if isinstance(self.minimize, RiskOf):
+            cost = sampled(self.minimize)
+        else:
+            cost = _KnownCost(self.minimize, self.inputs.design_names)
+        risks = [sampled(limit) for limit in self.limits]
+        return DesignProblem(cost, risks, self.ceilings, *self.inputs.design_bounds)
+
+    def bound(self, goal: RiskOf | Limit, design: Array) -> RiskEstimate:
+        settings = (self.confidence, self.key, SAMPLES, design)
+        [risk] = bound_risks(*self.tested(goal.output), self.inputs, [goal.measure], *settings)
+        return jax.device_get(risk)
+
+
+class _Attempt(NamedTuple):
+    design: Array
+    risks: list[RiskEstimate]
+    excess: float  # of the worst bound over its limit, in that risk's scale
+
+
 def optimize_tested(
-    tested: Callable[[int], tuple[Evidence, Runs]],
+    tested: Tested,
     inputs: Inputs,
     minimize: RiskOf | Cost,
     subject_to: Sequence[Limit],
@@ -117,62 +157,58 @@ def optimize_tested(
     starts: int = 8,
 ) -> Optimum:
     """``optimize``, given each output's evidence and runs."""
-    limits = _as_limits(minimize, subject_to)
-    confidence, key, names = as_confidence(confidence), as_key(key), inputs.design_names
+    limits, key, names = _as_limits(minimize, subject_to), as_key(key), inputs.design_names
     if not names:
         raise JsurrError('No input is a design variable. Mark some as js.Design, or as "design".')
+    goals = _Goals(tested, inputs, minimize, limits, as_confidence(confidence), key)
     low, high = inputs.design_bounds
     levels = sobol_replicates(1, max(as_count("starts", starts, 1), 8), len(names), key)[0]
     spread = low[None] + np.asarray(levels) * (high - low)[None]
-    ceilings = np.array([limit.measure.sign * limit.bound for limit in limits])
-
-    def sampled(goal: RiskOf | Limit, design: Array) -> SampledRisk:
-        return SampledRisk.near(design, tested(goal.output)[0].surrogate, goal.measure, inputs, key)
-
-    def bounded(goal: RiskOf | Limit, design: Array) -> RiskEstimate:
-        settings = (confidence, key, SAMPLES, design)
-        return bound_risks(*tested(goal.output), inputs, [goal.measure], *settings)[0]
-
-    def problem_near(design: Any) -> DesignProblem:
-        known = not isinstance(minimize, RiskOf)
-        cost = _KnownCost(minimize, names) if known else sampled(minimize, design)
-        return DesignProblem(cost, [sampled(each, design) for each in limits], ceilings, low, high)
-
-    problem = problem_near((low + high) / 2)
+    problem = goals.problem_near((low + high) / 2)
     units = typical_changes(problem, spread)
     if not np.isfinite(units).all():
         raise JsurrError("The cost or a surrogate is not finite within the design's bounds.")
-    design = explore(problem, (low + high) / 2, spread[:starts], units)
-    caution, tried = 1.0, []
-    for attempt in range(ROUNDS):
-        risks = jax.device_get(list(map(partial(bounded, design=design), limits)))
+
+    rough = explore(problem, (low + high) / 2, spread[:starts], units)
+    attempts = _settle(goals, rough, spread[:starts], np.asarray(units))
+    design, risks, _ = min(reversed(attempts), key=lambda attempt: attempt.excess)
+    if isinstance(minimize, RiskOf):
+        cost = goals.bound(minimize, design).estimate
+    else:
+        cost = problem.cost(design)
+    chosen = dict(zip(names, map(float, design), strict=True))
+    return Optimum(chosen, float(cost), limits, risks, _reason(limits, risks))
+
+
+def _settle(goals: _Goals, design: Array, starts: Any, units: np.ndarray) -> list[_Attempt]:
+    """Bound the risks at a design, and search again under those margins, until both agree."""
+    ceilings, span = goals.ceilings, np.ptp(goals.inputs.design_bounds, axis=0)
+    attempts, caution, feasible = [], 1.0, True
+    while True:
+        risks = [goals.bound(limit, design) for limit in goals.limits]
+        estimates = np.array([risk.measure.sign * risk.estimate for risk in risks])
         uppers = np.array([risk.measure.sign * risk.upper for risk in risks])
-        margins = uppers - [risk.measure.sign * risk.estimate for risk in risks]
-        spare = caution * (SPARE_MARGIN * margins + SPARE_SCALE * np.asarray(units[1:]))
         excess = np.max((uppers - ceilings) / units[1:], initial=0.0)
-        moved = np.max(np.abs(design - tried[-1][0]) / (high - low)) if tried else np.inf
-        tried.append((design, risks, excess))
-        tight = attempt > 0 and np.any(ceilings - uppers <= TIGHT * spare)
-        if np.isinf(uppers).any() or (excess == 0 and (tight or moved < SETTLED)):
-            break
-        if attempt and excess:
-            caution, spare = 2 * caution, 2 * spare
-        # The offset makes the small sample agree with the full bound at this design.
-        problem = problem_near(design)
-        offsets = uppers - [risk(design) for risk in problem.risks]
+        # With no bound here, the search goes on by the estimate: there may be one where it ends.
+        aims = np.where(np.isinf(uppers), estimates, uppers)
+        missed = bool(attempts) and np.any(aims > ceilings)
+        caution *= 2 if missed else 1
+        spare = caution * (SPARE_MARGIN * (aims - estimates) + SPARE_SCALE * units[1:])
+        attempts.append(_Attempt(design, risks, excess))
+        if len(attempts) > 1:
+            still = np.max(np.abs(design - attempts[-2].design) / span) < SETTLED
+            tight = np.any(ceilings - aims <= TIGHT * spare)
+            done = (still and not feasible) if missed else (still or tight)
+            if done or len(attempts) == ROUNDS:
+                return attempts
+
+        problem = goals.problem_near(design)
+        # The offsets make the small samples agree with the full bounds at this design.
+        offsets = aims - [risk(design) for risk in problem.risks]
         problem = problem._replace(ceilings=ceilings - offsets - spare)
         design, feasible = search(problem, design[None], units)
         if not feasible:
-            design, _ = search(
-                problem, explore(problem, design, spread[:starts], units)[None], units
-            )
-
-    design, risks, _ = min(reversed(tried), key=lambda each: each[2])
-    cost = (
-        bounded(minimize, design).estimate if isinstance(minimize, RiskOf) else problem.cost(design)
-    )
-    chosen = dict(zip(names, map(float, design), strict=True))
-    return Optimum(chosen, float(cost), limits, risks, _reason(limits, risks))
+            design, feasible = search(problem, explore(problem, design, starts, units)[None], units)
 
 
 def _as_limits(minimize: Any, subject_to: Any) -> list[Limit]:
@@ -198,14 +234,13 @@ def _reason(limits: list[Limit], risks: list[RiskEstimate]) -> str | None:
 
     if not broken("upper"):
         return None
-    for number, limit, risk in broken("estimate"):
-        # The search itself stops this near a limit, so a smaller excess shows nothing.
-        if abs(risk.estimate - limit.bound) > 0.02 * abs(limit.bound) or risk.reason is None:
-            return (
-                f"No design was found that meets the limits: at the nearest, limit {number} is "
-                f"estimated at {risk.estimate:.5g}, against {limit.bound:g}. Widen the design "
-                "variables' bounds, or relax a limit."
-            )
+    if broken("estimate"):
+        number, limit, risk = broken("estimate")[0]
+        return (
+            f"No design was found that meets the limits: at the nearest, limit {number} is "
+            f"estimated at {risk.estimate:.5g}, against {limit.bound:g}. Widen the design "
+            "variables' bounds, or relax a limit."
+        )
     number, limit, risk = broken("upper")[0]
     if risk.reason:
         return f"Limit {number} has no bound at the best design. {risk.reason}"

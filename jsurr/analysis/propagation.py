@@ -124,8 +124,9 @@ def _risk_gradient(
     means, stds = (
         jnp.stack(each) for each in zip(*map(moments, inputs.distributions), strict=True)
     )
-    return over_predictions(
-        lambda predict: RiskGradient(*jax.grad(risk, (0, 1))(means, stds, predict), inputs.names),
-        surrogate,
-        inputs,
-    )
+
+    def analyse(predict: Callable[[Array], Array]) -> RiskGradient:
+        by_mean, by_std = jax.grad(risk, (0, 1))(means, stds, predict)
+        return RiskGradient(by_mean, by_std, inputs.names)
+
+    return over_predictions(analyse, surrogate, inputs)

@@ -1,6 +1,6 @@
 """``estimate_risk``: a risk figure, and a bound on it that holds for the real system."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import jax
@@ -16,7 +16,7 @@ from jsurr.conservative.observations import Observations
 from jsurr.conservative.support import check_count, check_failed_runs, check_spread, check_support
 from jsurr.core.arguments import Runs, as_runs
 from jsurr.core.diagnostics import Failure
-from jsurr.core.fitting import as_model, over_outputs, scrub
+from jsurr.core.fitting import as_model, fit, over_outputs, scrub
 from jsurr.core.model import Model
 from jsurr.core.surrogate import Surrogate
 from jsurr.errors import JsurrError
@@ -84,8 +84,11 @@ def estimate_risk(
         as_samples(samples),
         as_design(inputs, design),
     )
-    evidence = fit_and_test(model, runs, as_folds(folds))
-    estimates = bound_risks(evidence, runs, inputs, measures, *settings)
+    if inputs is None:
+        estimates = _bound_by_rows(fit(model, *runs), runs, measures, settings[0])
+    else:
+        evidence = fit_and_test(model, runs, as_folds(folds))
+        estimates = bound_risks(evidence, runs, inputs, measures, *settings)
     return estimates if several else estimates[0]
 
 
@@ -121,15 +124,15 @@ def bound_risks(
     runs: Runs,
     inputs: Inputs | None,
     measures: list[Measure],
-    confidence: Scalar,
+    confidence: float,
     key: PRNGKeyArray,
     samples: int,
     design: Array | None = None,
 ) -> list[RiskEstimate]:
-    def for_output(evidence: Evidence, y: Array) -> list[RiskEstimate]:
-        own = runs._replace(y=y)
-        if inputs is None:
-            return [_from_rows(evidence.surrogate, own, each, confidence) for each in measures]
+    if inputs is None:
+        return _bound_by_rows(evidence.surrogate, runs, measures, confidence)
+
+    def for_output(evidence: Evidence, own: Runs) -> list[RiskEstimate]:
         found = {}
         for tail in {measure.tail for measure in measures}:
             alike = [measure for measure in measures if measure.tail == tail]
@@ -137,9 +140,22 @@ def bound_risks(
             found[tail] = iter(_from_sample(seen, alike, confidence))
         return [next(found[measure.tail]).under(inputs) for measure in measures]
 
+    return _each_output(for_output, evidence, runs)
+
+
+def _bound_by_rows(
+    surrogate: Surrogate, runs: Runs, measures: list[Measure], confidence: float
+) -> list[RiskEstimate]:
+    def for_output(surrogate: Surrogate, own: Runs) -> list[RiskEstimate]:
+        return [_from_rows(surrogate, own, measure, confidence) for measure in measures]
+
+    return _each_output(for_output, surrogate, runs)
+
+
+def _each_output(function: Callable[[Any, Runs], Any], fitted: Any, runs: Runs) -> Any:
     if runs.y.ndim == 1:
-        return for_output(evidence, runs.y)
-    return jax.lax.map(lambda pair: for_output(*pair), (evidence, runs.y.T))
+        return function(fitted, runs)
+    return jax.lax.map(lambda own: function(own[0], runs._replace(y=own[1])), (fitted, runs.y.T))
 
 
 @jax.jit

@@ -53,12 +53,15 @@ def command(
     measures = measures or []
     with one_line_errors():
         start_jax()
+        import numpy as np
+
         from jsurr.analysis.project import Project
         from jsurr.cli.risk_summary import risks_as_data, risks_as_text
         from jsurr.cli.summary import as_data, as_text
         from jsurr.io import archive
         from jsurr.io.runs_file import read_runs
         from jsurr.io.writing import check_destination
+        from jsurr.models.polynomials import ResponseSurface
         from jsurr.numerics.checks import as_confidence
         from jsurr.risk.names import parse_measure
 
@@ -75,8 +78,10 @@ def command(
         with progress_bar() as update:
             studies = _studies(path, runs, conservative, update)
             if measures or save:
-                update("Auto, and its refits", 1.0)
-                project = Project.fit(runs)
+                update("Fitting and testing the model", 1.0)
+                # Where the rows are the sample, a model only says where the failed runs lie.
+                needed = problem or save or np.isnan(runs.y).any()
+                project = Project.fit(runs, None if needed else ResponseSurface(0))
                 if save is not None:
                     archive.save(save, project)
                 risks = project.risk(measures, confidence) if measures else {}

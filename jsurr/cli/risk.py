@@ -31,7 +31,7 @@ def command(
         from jsurr.cli.risk_summary import risks_as_data, risks_as_text
         from jsurr.io.archive import load_project
 
-        design = dict(each.rpartition("=")[::2] for each in at) if at else None
+        design = {name: value for name, _, value in (each.rpartition("=") for each in at or ())}
         key = jax.random.key(seed)
         risks = load_project(saved).risk(measures, confidence, design=design, key=key)
 

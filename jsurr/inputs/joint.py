@@ -60,7 +60,9 @@ class Inputs(eqx.Module):
     ) -> "Inputs":
         """From its own fields."""
         matrix = np.eye(len(names)) if copula is None else np.asarray(copula @ copula.T)
-        pairs = {(names[i], names[j]): matrix[i, j] for i, j in np.argwhere(np.tril(matrix, -1))}
+        pairs = {
+            (names[i], names[j]): matrix.item(i, j) for i, j in np.argwhere(np.tril(matrix, -1))
+        }
         return cls(dict(zip(names, distributions, strict=True)), pairs)
 
     def __len__(self) -> int:

@@ -17,10 +17,8 @@ from jsurr.inputs.variations import Design
 from jsurr.io.cells import read_text
 from jsurr.numerics.spelling import find_name
 
-DISTRIBUTIONS: dict[str, type[Distribution]] = {
-    kind.__name__.lower(): kind
-    for kind in (Normal, LogNormal, Uniform, Gumbel, Weibull, Gamma, Beta, Triangular, LogUniform)
-} | {"design": Design}
+_FAMILIES = (Normal, LogNormal, Uniform, Gumbel, Weibull, Gamma, Beta, Triangular, LogUniform)
+DISTRIBUTIONS: dict[str, type] = {kind.__name__.lower(): kind for kind in (*_FAMILIES, Design)}
 _TAILS = ["upper", "lower"]
 
 

@@ -108,7 +108,7 @@ def as_choice(name: str, value: Any, choices: Collection[Any]) -> Any:
     raise JsurrError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
 
 
-def as_key(key: Any) -> Any:
+def as_key(key: Any) -> jax.Array:
     """A JAX random key. None stands for a fixed one, so that results repeat."""
     if key is None:
         return jax.random.key(0)
