@@ -6,9 +6,12 @@ import pytest
 
 ROOT = Path(__file__).parent.parent
 PAGES = ["inputs", "models", "validation", "risk", "conservative", "architecture"]
+ANALYSES = ["inputs", "risk-bound", "decisions"]
 
 
-@pytest.mark.parametrize("pages", [["README.md"], [f"docs/{page}.md" for page in PAGES]])
+@pytest.mark.parametrize(
+    "pages", [["README.md"], *([f"docs/{page}.md" for page in each] for each in (PAGES, ANALYSES))]
+)
 def test_python_blocks_run(pages):
     namespace = {"__name__": __name__}
     for page in pages:
@@ -20,3 +23,10 @@ def test_python_blocks_run(pages):
 def test_the_pipeline_example_checks_its_own_gradients(capsys):
     runpy.run_path(str(ROOT / "examples" / "pipeline.py"))
     assert "match finite differences" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("name", ["sensitivity", "next_runs", "design"])
+def test_each_decision_example_draws_its_plot(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    runpy.run_path(str(ROOT / "examples" / "decisions" / f"{name}.py"))
+    assert (tmp_path / f"{name}.png").stat().st_size > 5000

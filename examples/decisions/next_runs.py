@@ -10,9 +10,9 @@ system, failure = js.problems.four_branch, js.FailureProbability(3.0)
 result = js.refine(system, system.inputs, failure, "runs.csv", max_runs=60, model=js.Kriging())
 print(result.risk)
 
-grid = np.stack(np.meshgrid(*[np.linspace(-6, 6, 150)] * 2), axis=-1)
-figure = Figure(figsize=(6.5, 5), layout="constrained")
-axes = figure.subplots(subplot_kw={"aspect": 1, "xlabel": "x1", "ylabel": "x2"})
+grid = np.stack(np.meshgrid(*[np.linspace(-4, 4, 150)] * 2), axis=-1)
+figure = Figure(figsize=(6.5, 4.6), layout="constrained")
+axes = figure.subplots(subplot_kw={"xlabel": "x1", "ylabel": "x2"})
 limits = {"true limit": (system, "black"), "predicted limit": (result.surrogate, "C3")}
 for label, (function, colour) in limits.items():
     axes.contour(*grid.T, function(grid.reshape(-1, 2)).reshape(150, 150).T, [3], colors=colour)

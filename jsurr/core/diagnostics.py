@@ -83,11 +83,12 @@ _MESSAGES = {
     ),
     Failure.POOR_MODEL: (
         "the model predicts little better than the mean: its held-out error is {figure:.0%} of "
-        "the output's standard deviation. Add runs, or choose another model, such as Auto"
+        "the output's standard deviation. Add runs, or choose another model, such as Auto. If "
+        "the runs are a random sample, leave out the distributions to bound from them alone"
     ),
     Failure.TAIL_NOT_REACHED: (
-        "the level is too far in the tail: too few of the {runs:.0f} runs reach outcomes as rare "
-        "as {figure:.2g}. Add runs in that tail, or choose a less extreme level"
+        "the level is too far in the tail: its probability is about {figure:.2g}, and too few of "
+        "the {runs:.0f} runs reach it. Add runs there with suggest, or choose a less extreme level"
     ),
     Failure.TAIL_UNSETTLED: (
         "the surrogate's tail is so heavy that its average does not settle in a sample, and may "
