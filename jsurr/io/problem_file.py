@@ -45,9 +45,8 @@ def read_problem(path: str | Path) -> ProblemFile:
     }
     correlation = _correlation(tree.get("correlation", {}), list(named), f"{path}, [correlation]")
     outputs = _outputs(tree.get("outputs", []), f"{path}, outputs")
-    names = [name.casefold() for name in (*named, *outputs)]
-    if repeated := [name for name in names if names.count(name) > 1]:
-        raise JsurrError(f'{path}: "{repeated[0]}" names two inputs or outputs. Keep one.')
+    if both := [name for name in outputs if name in named]:
+        raise JsurrError(f'{path}: "{both[0]}" is both an input and an output. Pick one.')
     return ProblemFile(_built(str(path), Inputs, named, correlation), outputs)
 
 

@@ -17,13 +17,18 @@ def read_runs(
     """The runs, with their columns in the problem's order, and remarks on what was decided."""
     if problem is None:
         table = read_table(path, outputs, ignore)
-        inputs, tails = None, {}
-    else:
-        found = read_problem(problem)
-        ignored = {name.casefold() for name in ignore}
-        chosen = outputs or [name for name in found.outputs if name.casefold() not in ignored]
-        table = read_table(path, chosen, ignore, inputs=found.inputs.names, spare=[*found.outputs])
-        inputs, tails = found.inputs, {name.casefold(): t for name, t in found.outputs.items()}
-    bad = tuple(tails.get(name.casefold(), "upper") for name in table.outputs)
-    runs = NamedRuns(tuple(table.inputs), tuple(table.outputs), bad, table.x, table.y, inputs)
-    return runs, table.remarks
+        names, tails = (tuple(table.inputs), tuple(table.outputs)), ("upper",) * len(table.outputs)
+        return NamedRuns(*names, tails, table.x, table.y, None), table.remarks
+
+    found = read_problem(problem)
+    # The problem's spelling of a name stands, whatever the letter case of the column.
+    spelling = {name.casefold(): name for name in found.outputs} | {n: n for n in found.outputs}
+
+    def spelt(name: str) -> str:
+        return spelling.get(name) or spelling.get(name.casefold(), name)
+
+    chosen = outputs or [name for name in found.outputs if name not in map(spelt, ignore)]
+    table = read_table(path, chosen, ignore, inputs=found.inputs.names, spare=[*found.outputs])
+    names = (found.inputs.names, tuple(map(spelt, table.outputs)))
+    tails = tuple(found.outputs.get(name, "upper") for name in names[1])
+    return NamedRuns(*names, tails, table.x, table.y, found.inputs), table.remarks

@@ -56,6 +56,8 @@ def read_table(
         return list(dict.fromkeys(find_name(name, names, str(path), "column") for name in wanted))
 
     chosen, ignored, named = columns(outputs), columns(ignore), columns(inputs or ())
+    if len(named) < len(inputs or ()):
+        raise JsurrError(f"{path}: two inputs that differ only in case need a column each.")
     roles = {"an input": named, "an output": chosen, "ignored": ignored}
     for (role, one), (other_role, other) in itertools.combinations(roles.items(), 2):
         if both := set(one).intersection(other):

@@ -45,12 +45,19 @@ def test_the_example_is_the_truss():
 
 def test_columns_follow_the_problem(read):
     runs = read()
-    assert (runs.input_names, runs.output_names) == (("load", "WIDTH"), ("life", "mass"))
+    assert (runs.input_names, runs.output_names) == (("load", "width"), ("Life", "mass"))
     assert runs.tails == ("lower", "upper")
     np.testing.assert_array_equal(runs.x[3], [4, 1])
     assert runs.inputs.distributions == (js.Truncated(js.LogNormal(5, 1), high=9), js.Uniform(1, 3))
     assert runs.inputs.copula[1, 0] == 0.5
     assert read(outputs=["MASS"]).output_names == read(ignore=["life"]).output_names == ("mass",)
+
+
+def test_names_may_differ_in_case_alone(read):
+    problem = PROBLEM.replace("width", "Load").replace("LOAD", "load")
+    np.testing.assert_array_equal(read(problem, RUNS.replace("WIDTH", "Load")).x[3], [4, 1])
+    with pytest.raises(ValueError, match="need a column each"):
+        read(problem)
 
 
 def test_a_project_round_trips(read, tmp_path):
@@ -74,7 +81,8 @@ def test_a_project_round_trips(read, tmp_path):
         ('"Lower"', '"low"', 'Did you mean "lower"'),
         ("[correlation]", "[correlations]", 'Did you mean "correlation"'),
         ("= 0.5", "= 5", r"problem.toml: The correlation .* inside \(-1, 1\)"),
-        ("outputs.mass", "outputs.Load", '"load" names two'),
+        ("outputs.mass", "outputs.load", "problem.toml.* both an input and an output"),
+        ("outputs.mass", "outputs.Load", "runs.csv.* both an input and an output"),
         ("[outputs.mass]", "", 'column "mass" is not in the problem'),
         ("outputs.mass", "outputs.mas", 'runs.csv: no column "mas". Did you mean "mass"'),
     ],
