@@ -88,14 +88,16 @@ def _growth(runs: SignedRuns, values: Array, weights: Array, tail: Scalar) -> Sc
 
 
 def _instability(seen: Observations, tail: Scalar, confidence: Scalar) -> Scalar:
-    """What the tail gains if each prediction rises by the jackknife's bound on it.
+    """What the tail gains if each prediction rises as far as there is reason to doubt it.
 
-    Refits that choose and tune afresh can agree at the runs, and part where there are none.
+    Refits that choose and tune afresh can agree at the runs, and part where there are none. Or they
+    all turn back there, as a kernel model does to its mean.
     """
-    if seen.spreads is None:
+    if seen.doubts is None:
         return jnp.zeros(())
-    values, weights = Outcomes(*(each[: len(seen.spreads)] for each in seen.outcomes)).pooled()
-    raised = values + ndtri(confidence) * seen.spreads.ravel()
+    spreads, continued = seen.doubts
+    values, weights = Outcomes(*(each[: len(spreads)] for each in seen.outcomes)).pooled()
+    raised = jnp.fmax(values + ndtri(confidence) * spreads.ravel(), continued.ravel())
 
     def tail_mean(values: Array) -> Scalar:
         order, shares = upper_tail(values, weights, tail)

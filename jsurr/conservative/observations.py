@@ -12,6 +12,7 @@ from jsurr.core.arguments import Runs
 from jsurr.core.diagnostics import Diagnostics
 from jsurr.core.fitting import scrub
 from jsurr.core.outcomes import Outcomes
+from jsurr.core.surrogate import Surrogate
 from jsurr.numerics.scaling import safe_sqrt
 from jsurr.risk.measure import Measure
 from jsurr.risk.tails import quantile
@@ -32,31 +33,46 @@ class SignedRuns(NamedTuple):
     weights: Float[Array, " n"]  # they sum to 1, and are 0 for a run that was not tested
 
 
+class Doubts(NamedTuple):
+    """Of a model that tunes or selects, for the first replicates of the outcomes."""
+
+    spreads: Float[Array, "compared m"]  # the jackknife's standard error
+    continued: Float[Array, "compared m"]  # the value, if it ran straight on beyond the runs' box
+
+
 class Observations(NamedTuple):
     runs: SignedRuns
     outcomes: Outcomes
-    # The jackknife's standard error of the first outcomes; None if nothing is tuned or selected.
-    spreads: Float[Array, "compared m"] | None
+    doubts: Doubts | None
     diagnostics: Diagnostics  # of the fit, or else of the worst refit
-
-
-def _signed_runs(evidence: Evidence, runs: Runs, sign: float) -> SignedRuns:
-    x, y, weights = scrub(runs.x, runs.y, runs.weights * evidence.tested)
-    return SignedRuns(sign * y, sign * evidence.surrogate(x), sign * evidence.errors, weights)
 
 
 @jax.jit
 def observe(
     evidence: Evidence, runs: Runs, sign: float, points: Array, outcomes: Outcomes
 ) -> Observations:
-    spreads = None
+    surrogate, doubts = evidence.surrogate, None
+    x, y, weights = scrub(runs.x, runs.y, runs.weights * evidence.tested)
     if evidence.refits is not None:
-        points, values = points[:COMPARED_REPLICATES], outcomes.values[:COMPARED_REPLICATES]
-        others = sign * evidence.refits(jax.lax.collapse(points, 0, 2))
+        points = jax.lax.collapse(points[:COMPARED_REPLICATES], 0, 2)
+        values = outcomes.values[:COMPARED_REPLICATES]
+        others = sign * evidence.refits(points)
         changes = jnp.where(jnp.isfinite(others), others - values.reshape(-1, 1), 0.0)
-        spreads = safe_sqrt((others.shape[1] - 1) * jnp.var(changes, axis=1)).reshape(values.shape)
-    diagnostics = evidence.surrogate.diagnostics.unless_failed(evidence.diagnostics)
-    return Observations(_signed_runs(evidence, runs, sign), outcomes, spreads, diagnostics)
+        spreads = safe_sqrt((others.shape[1] - 1) * jnp.var(changes, axis=1))
+        continued = sign * _continued(surrogate, x, points)
+        doubts = Doubts(spreads.reshape(values.shape), continued.reshape(values.shape))
+    signed = SignedRuns(sign * y, sign * surrogate(x), sign * evidence.errors, weights)
+    diagnostics = surrogate.diagnostics.unless_failed(evidence.diagnostics)
+    return Observations(signed, outcomes, doubts, diagnostics)
+
+
+def _continued(surrogate: Surrogate, x: Array, points: Array) -> Array:
+    """Outside the box of the runs, its value on the face plus its rise towards that face."""
+    low, high = jnp.min(x, axis=0, keepdims=True), jnp.max(x, axis=0, keepdims=True)
+    nearest = jnp.clip(points, low, high)
+    mirrored = jnp.clip(2 * nearest - points, low, high)
+    on_face, inside = jnp.split(surrogate(jnp.vstack([nearest, mirrored])), 2)
+    return 2 * on_face - inside
 
 
 @jax.jit
