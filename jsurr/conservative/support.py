@@ -39,6 +39,8 @@ def check_support(seen: Observations, tail: Scalar, confidence: Scalar) -> Diagn
     # Where a sample of this size is due two runs in the tail, its near misses stand in for one.
     credit = jnp.minimum(effective_size(runs.weights) * tail / 2, 1.0)
     found = found.failing(Failure.NOT_FINITE, jnp.isnan(edge))
+    # In many inputs, a wide box can cover each one's range and still hold no ordinary outcome.
+    found = found.failing(Failure.ALL_RUNS_BEYOND, jnp.min(runs.predictions) > edge)
     return check_count(found, jnp.where(count > 0, count + credit, 0), tail, confidence)
 
 

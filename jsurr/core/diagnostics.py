@@ -33,6 +33,7 @@ class Failure(enum.IntEnum):
     POOR_MODEL = 13
     TAIL_NOT_REACHED = 14
     TAIL_UNSETTLED = 15
+    ALL_RUNS_BEYOND = 16
 
 
 _MESSAGES = {
@@ -89,6 +90,10 @@ _MESSAGES = {
     Failure.TAIL_NOT_REACHED: (
         "the level is too far in the tail: its probability is about {figure:.2g}, and too few of "
         "the {runs:.0f} runs reach it. Add runs there with suggest, or choose a less extreme level"
+    ),
+    Failure.ALL_RUNS_BEYOND: (
+        "the runs do not cover the inputs' distribution: every one is harsher than the outcomes "
+        "in question. Add runs from a Latin hypercube of the inputs"
     ),
     Failure.TAIL_UNSETTLED: (
         "the surrogate's tail is so heavy that its average does not settle in a sample, and may "

@@ -55,6 +55,14 @@ def test_a_design_over_a_wider_box_reaches_further_into_the_tail():
     assert np.isinf(bound(X, smooth(X), 0.999).upper)
 
 
+def test_a_wide_box_that_holds_no_ordinary_outcome_gives_no_bound():
+    inputs = js.Inputs({f"x{j}": js.LogNormal(1, 0.5) for j in range(10)})
+    x = np.random.default_rng(4).uniform(0, 5, (400, 10))
+    x = x[x.sum(axis=1) > 16][:300]
+    risk = js.estimate_risk(js.PCE(inputs, 1), x, np.log(x.sum(axis=1)), inputs, js.Mean())
+    assert "every one is harsher" in risk.reason
+
+
 def three_highest_failed():
     return X, np.where(smooth(X) >= np.sort(smooth(X))[-3], np.nan, smooth(X))
 
