@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import jsurr as js
-from jsurr.testing import CHECKS, Case, Units
+from jsurr.testing import CHECKS, Case, Units, second_call_does_not_compile, vmap_equals_a_loop
 
 # Tuning stops at a tolerance, and favours flat, ill-conditioned kernels.
 TUNED = 1e-4
@@ -66,7 +66,7 @@ CASES = {
         lambda units: js.Conservative(quadratic, js.Entropic(0.2 * units.y_factor)), 1e-6
     ),
     "fsd_law": Case(lambda units: js.Conservative(wave(units), js.FSD(tail="lower")), TUNED),
-    "calibrated": Case(js.Calibrated(quadratic, js.AVaR(0.5), confidence=0.8)),
+    "calibrated": Case(lambda units: js.Calibrated(fixed_kriging(units), js.AVaR(0.5), 0.8)),
     "intervals": Case(js.WithIntervals(quadratic, folds=3)),
     "subspace": Case(js.InSubspace(quadratic, gradients=quadratic)),
     "shifted_rbf": Case(js.Conservative(js.RBF("cubic"), js.FSD())),
@@ -78,6 +78,11 @@ CASES = {
     "name", [pytest.param(name, marks=pytest.mark.xdist_group(name)) for name in CASES]
 )
 def test_contract(name, check):
+    if name == "calibrated" and check in (vmap_equals_a_loop, second_call_does_not_compile):
+        # These fit outputs that are unrelated to their inputs.
+        with pytest.raises(js.FitError, match="little better than the mean"):
+            check(CASES[name])
+        return
     check(CASES[name])
     if check is CHECKS[-1]:
         jax.clear_caches()

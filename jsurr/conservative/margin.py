@@ -47,7 +47,7 @@ def strictness(confidence: Scalar) -> Scalar:
 
 def margin(seen: Observations, tail: Scalar, confidence: Scalar) -> Margin:
     """For a measure that the top ``tail`` of probability decides."""
-    tail = jax.lax.stop_gradient(jnp.clip(tail, 1e-12, WIDEST_TAIL))
+    tail = jnp.clip(tail, 1e-12, WIDEST_TAIL)
     runs, (values, weights) = seen.runs, seen.outcomes.pooled()
     errors = _errors_near_tail(runs, values, weights, tail)
     unseen = _unseen_error(runs, errors)
@@ -77,7 +77,7 @@ def _growth(runs: SignedRuns, values: Array, weights: Array, tail: Scalar) -> Sc
     order, shares = upper_tail(values, weights, tail)
     centre = quantile(values, weights, 0.5)
     top = jnp.max(runs.predictions, where=runs.weights > 0, initial=-jnp.inf)
-    values, weights = values[order], jax.lax.stop_gradient(weights[order])
+    values, weights = values[order], weights[order]
 
     def score(probability: Array) -> Array:
         return -ndtri(jnp.clip(probability, 1e-30, 0.3))

@@ -18,6 +18,7 @@ def test_with_no_distribution_it_bounds_the_one_that_the_runs_came_from():
     sample = np.random.default_rng(1).lognormal(0, 0.2, (20_000, 3))
     fits = jax.vmap(lambda x: js.fit(PLANE, x, product(x)))(DESIGNS)
     ratios = np.sort(fits(sample), axis=0)[-2000:].mean(axis=0) / js.AVaR(0.9)(product(sample))
+    assert fits.shift[1] == pytest.approx(js.fit(PLANE, DESIGNS[1], product(DESIGNS[1])).shift)
     assert np.sum(ratios < 1) <= 5
     assert np.isfinite(ratios).mean() > 0.8
     assert np.nanmedian(ratios) < 1.6
