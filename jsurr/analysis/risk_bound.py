@@ -22,6 +22,7 @@ from jsurr.core.surrogate import Surrogate
 from jsurr.errors import JsurrError
 from jsurr.inputs.joint import Inputs, as_inputs
 from jsurr.numerics.checks import as_confidence, as_key
+from jsurr.numerics.precision import EPSILON
 from jsurr.numerics.scaling import safe_sqrt
 from jsurr.risk.confidence import effective_size, sample_bound
 from jsurr.risk.measure import Measure
@@ -175,7 +176,9 @@ def _from_sample(
         error = outcomes.standard_error(measure, lift.total)
         if isinstance(measure, AVaR | Mean):
             size = jnp.maximum(deviation, steps[0] - weights @ values)
-            support = support.failing(Failure.TAIL_UNSETTLED, error > SETTLED * size)
+            # At one design an output such as the mass has no spread, and its error is rounding.
+            unsettled = error > SETTLED * size + 1e3 * EPSILON * jnp.abs(steps[0])
+            support = support.failing(Failure.TAIL_UNSETTLED, unsettled)
         # Independent errors add as squares. Half of the margin is taken to be for chance.
         chance = (steps[2] - steps[0]) / 2
         upper = steps[2] - chance + safe_sqrt(chance**2 + (student * error) ** 2)

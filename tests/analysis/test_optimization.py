@@ -40,6 +40,14 @@ def test_a_known_cost_with_two_minima_and_a_buffered_limit():
     assert list(best.design.values()) == pytest.approx([2, (DEPTH - 1) / 2], abs=0.02)
 
 
+def test_the_least_risk_within_a_budget_and_with_none():
+    risk = js.RiskOf(js.AVaR(0.9), 1)
+    best = optimize(js.RiskOf(js.Mean()) <= 2.5, risk)
+    assert list(best.design.values()) == pytest.approx([0.5**0.5, 2**0.5], abs=0.01)
+    free = js.optimize(MODEL, X, simulate(X), INPUTS, risk)
+    assert free.design == pytest.approx({"a": 2, "b": 2}, abs=0.01)
+
+
 def test_an_infeasible_problem_gives_no_design():
     best = optimize(js.RiskOf(js.AVaR(0.9), 1) <= -2)
     assert (best.feasible, best.design) == (False, None)
