@@ -102,7 +102,7 @@ def _conservative(study: Study) -> str:
     verdict = "holds" if study.certificate.holds else "DOES NOT HOLD"
     margin = study.certificate.margin
     bad, side = (
-        ("Large", "below") if criterion.tail == "upper" else ("Small", "on the safe side of")
+        ("Large", "below") if criterion.tail == "upper" else ("Small", "more favourable than")
     )
     meaning = _MEANINGS[type(criterion).__name__].replace("below", side)
     return "\n".join(
