@@ -104,7 +104,7 @@ def _sobol(surrogate: Any, inputs: Inputs, key: PRNGKeyArray, samples: int) -> S
         return sampled()
     # The terms are orthonormal only under the distributions that they were made for.
     own = surrogate.basis.recurrence
-    wanted = chaos_recurrence(inputs, own.shifts, own.shifts.shape[-2])
+    wanted = chaos_recurrence(inputs, surrogate.dimension, own.shifts.shape[-2])
     pairs = zip(jax.tree.leaves(own), jax.tree.leaves(wanted), strict=True)
     sizes = (wanted.scaling.unit, wanted.scaling.inverse_spread, 1.0, 1.0)
     gaps = [jnp.abs(a - jnp.broadcast_to(b, a.shape)) for a, b in pairs]

@@ -140,7 +140,7 @@ class PCE(_FixedTerms):
         self.terms(len(inputs))
 
     def basis(self, x: Array, y: Array, weights: Array) -> GradedBasis:
-        return GradedBasis(chaos_recurrence(self.inputs, x, self.degree), self.hyperbolic)
+        return GradedBasis(chaos_recurrence(self.inputs, x.shape[1], self.degree), self.hyperbolic)
 
     def train(self, x: Array, y: Array, weights: Array) -> Chaos:
         return Chaos.of(super().train(x, y, weights), self.inputs)
@@ -157,5 +157,5 @@ def as_degree(name: str, degree: int, minimum: int) -> int:
     return int(degree)
 
 
-def chaos_recurrence(inputs: Inputs, x: Array, degree: int) -> Recurrence:
-    return Recurrence.orthonormal_on(*inputs.matching(x.shape[1]).quadrature(), degree)
+def chaos_recurrence(inputs: Inputs, dimension: int, degree: int) -> Recurrence:
+    return Recurrence.orthonormal_on(*inputs.matching(dimension).quadrature(), degree)

@@ -50,7 +50,7 @@ class SparsePCE(PolynomialModel):
         if self.inputs is None:
             recurrence = Recurrence.orthonormal_on(*_with_tails(x, weights), degree)
         else:
-            recurrence = chaos_recurrence(self.inputs, x, degree)
+            recurrence = chaos_recurrence(self.inputs, x.shape[1], degree)
         data = jax.lax.stop_gradient((jax.vmap(recurrence.table)(x), y, weights))
         chosen = select_terms(*data, informative_inputs(x, weights), self._terms(len(y)))
         return SparseBasis(recurrence, chosen.astype(float))

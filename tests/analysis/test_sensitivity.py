@@ -33,7 +33,7 @@ def test_sampled_indices_have_honest_error_bars():
     assert 0.6 < np.sqrt(np.mean(scores**2)) < 1.5
 
 
-@pytest.mark.parametrize("model", [js.PCE(PAIR), js.ResponseSurface(2)])
+@pytest.mark.parametrize("model", [js.PCE(PAIR), js.PCE(PAIR, 1), js.ResponseSurface(2)])
 def test_a_sum_a_constant_and_a_large_offset(model):
     total = X[:, 0] + 2 * X[:, 1]
     found = js.sobol(js.fit(model, X, np.c_[total, np.full(12, 0.1), total + 1e9]), PAIR)
