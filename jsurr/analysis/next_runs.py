@@ -22,9 +22,9 @@ from jsurr.inputs.joint import Inputs, as_inputs
 from jsurr.models.kernels import squared_distances
 from jsurr.models.kriging import Kriging
 from jsurr.numerics.batching import batched_map
-from jsurr.numerics.checks import as_count, as_instance, as_key
+from jsurr.numerics.checks import as_count, as_key
 from jsurr.numerics.scaling import Scaling, safe_sqrt
-from jsurr.risk.measure import Measure
+from jsurr.risk.measure import Measure, as_measure
 from jsurr.risk.probabilities import FailureProbability
 from jsurr.risk.quadrangles import Mean
 from jsurr.risk.tails import Quantile, quantile
@@ -56,9 +56,7 @@ def suggest(
     inputs = as_inputs(inputs).matching(runs.x.shape[1])
     if as_count("n", n, 1) > LARGEST_BATCH:
         raise JsurrError(f"n must be at most {LARGEST_BATCH}, not {n}. Run these, and ask again.")
-    measure = as_instance(
-        "measure", Mean() if measure is None else measure, Measure, "js.AVaR(0.9)"
-    )
+    measure = Mean() if measure is None else as_measure(measure)
     if runs.y.ndim > 1:
         raise JsurrError(f"y has shape {runs.y.shape}. Suggest runs for one output at a time.")
     predict = as_predictor(fit(surrogate, *runs) if isinstance(surrogate, Model) else surrogate)

@@ -12,9 +12,9 @@ from jsurr.analysis.predictors import as_predictor, over_predictions, require_fi
 from jsurr.core.outcomes import sample_outcomes
 from jsurr.inputs.joint import Inputs, as_inputs
 from jsurr.inputs.variations import moments, with_moments
-from jsurr.numerics.checks import as_instance, as_key
+from jsurr.numerics.checks import as_key
 from jsurr.numerics.precision import require_x64
-from jsurr.risk.measure import Measure
+from jsurr.risk.measure import Measure, as_measure
 from jsurr.risk.sampling import as_samples
 from jsurr.risk.smoothing import Smoothable
 from jsurr.risk.tails import quantile
@@ -88,7 +88,7 @@ def risk_gradient(
 
 def _checked(surrogate: Any, inputs: Any, measure: Any, key: Any, samples: Any) -> tuple[Any, ...]:
     require_x64()
-    measure = as_instance("measure", measure, Measure, "js.AVaR(0.9)")
+    measure = as_measure(measure)
     return as_predictor(surrogate), as_inputs(inputs), measure, as_key(key), as_samples(samples)
 
 

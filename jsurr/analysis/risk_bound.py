@@ -10,13 +10,14 @@ from jaxtyping import Array, PRNGKeyArray, Scalar
 
 from jsurr.analysis.risk_estimate import RiskEstimate
 from jsurr.conservative.calibrated import SAMPLES, as_bounded_measure, observe_under
-from jsurr.conservative.evidence import Evidence, as_folds, gather_evidence
+from jsurr.conservative.evidence import Evidence, gather_evidence
 from jsurr.conservative.margin import margin
 from jsurr.conservative.observations import Observations
 from jsurr.conservative.support import check_count, check_failed_runs, check_spread, check_support
 from jsurr.core.arguments import Runs, as_runs
 from jsurr.core.diagnostics import Failure
 from jsurr.core.fitting import as_model, fit, over_outputs, scrub
+from jsurr.core.folds import as_folds
 from jsurr.core.model import Model
 from jsurr.core.surrogate import Surrogate
 from jsurr.errors import JsurrError

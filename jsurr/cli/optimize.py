@@ -32,7 +32,7 @@ def command(
         start_jax()
         import jax
 
-        from jsurr.cli.risk_summary import risks_as_data
+        from jsurr.cli.risk_summary import risk_as_text, risks_as_data
         from jsurr.io.archive import load_project
 
         best = load_project(saved).optimize(minimize, limits, confidence, key=jax.random.key(seed))
@@ -46,7 +46,7 @@ def command(
         lines += [f"  {name} = {value:.6g}" for name, value in best.nearest.items()]
         lines += ["", f"{minimize}: estimate {best.cost:.5g}"]
         for number, (text, risk) in enumerate(zip(limits, best.risks, strict=True), 1):
-            lines += [f"Limit {number}, {text}", wrap(risk.describe(), "  ", hanging="    ")]
+            lines += [f"Limit {number}, {text}", risk_as_text(risk)]
         print_text("\n".join(lines))
     if not best.feasible:
         raise typer.Exit(INFEASIBLE_STATUS)

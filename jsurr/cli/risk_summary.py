@@ -8,10 +8,13 @@ from jsurr.analysis.risk_estimate import PARTS, RiskEstimate
 from jsurr.cli.terminal import wrap
 
 
+def risk_as_text(risk: RiskEstimate) -> str:
+    return wrap(risk.describe(), "  ", hanging="    ")
+
+
 def risks_as_text(output: str, risks: Sequence[RiskEstimate]) -> str:
-    lines = [wrap(risk.describe(), "  ", hanging="    ") for risk in risks]
     scope = risks[0].scope + " Give the distributions with --problem." * risks[0].from_rows
-    return "\n".join([f"Risk of {output}", *lines, "", wrap(scope)])
+    return "\n".join([f"Risk of {output}", *map(risk_as_text, risks), "", wrap(scope)])
 
 
 def risks_as_data(measures: Sequence[str], risks: Sequence[RiskEstimate]) -> list[dict[str, Any]]:

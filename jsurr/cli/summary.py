@@ -13,9 +13,9 @@ SCOPE = (
     "risk can be higher than the surrogate's. --measure gives such a bound."
 )
 _MEANINGS = {
-    "FSD": "no quantile, failure probability or AVaR of its predictions is below the data's",
-    "ICX": "at no level is the tail average (AVaR) of its predictions below the data's",
-    "AVaR": "the tail average of its predictions at that level is not below the data's",
+    "FSD": "no quantile, failure probability or AVaR of its predictions is {side} the data's",
+    "ICX": "at no level is the tail average (AVaR) of its predictions {side} the data's",
+    "AVaR": "the tail average of its predictions at that level is not {side} the data's",
 }
 
 
@@ -104,7 +104,7 @@ def _conservative(study: Study) -> str:
     bad, side = (
         ("Large", "below") if criterion.tail == "upper" else ("Small", "more favourable than")
     )
-    meaning = _MEANINGS[type(criterion).__name__].replace("below", side)
+    meaning = _MEANINGS[type(criterion).__name__].format(side=side)
     return "\n".join(
         [
             f"Conservative fit: {study.conservative.label}. {bad} outputs count as bad.",

@@ -6,19 +6,20 @@ from typing import Any
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float, PRNGKeyArray, Scalar
+from jaxtyping import Array, PRNGKeyArray
 
 from jsurr.conservative.covering import check_coverage
-from jsurr.conservative.evidence import Evidence, as_folds, gather_evidence
+from jsurr.conservative.evidence import Evidence, gather_evidence
 from jsurr.conservative.margin import margin
 from jsurr.conservative.observations import Observations, observe, of_similar_runs
 from jsurr.conservative.support import check_failed_runs, check_support
 from jsurr.core.arguments import Runs
 from jsurr.core.diagnostics import Diagnostics
 from jsurr.core.fitting import as_model
+from jsurr.core.folds import as_folds
 from jsurr.core.model import Model
 from jsurr.core.outcomes import Outcomes, sample_outcomes
-from jsurr.core.surrogate import Surrogate
+from jsurr.core.surrogate import Shifted, Surrogate
 from jsurr.errors import JsurrError
 from jsurr.inputs.joint import Inputs, as_inputs
 from jsurr.numerics.checks import as_confidence
@@ -62,16 +63,8 @@ def observe_under(
     return seen._replace(diagnostics=check_coverage(found, runs.x, evidence.tested, inputs))
 
 
-class CalibratedSurrogate(Surrogate):
-    base: Surrogate
-    shift: Scalar  # negative for a lower tail
-
-    @property
-    def dimension(self) -> int:
-        return self.base.dimension
-
-    def value(self, point: Float[Array, " d"]) -> Scalar:
-        return self.base.value(point) + self.shift
+class CalibratedSurrogate(Shifted):
+    """Its ``shift`` is the margin."""
 
 
 class Calibrated(Model):

@@ -15,7 +15,6 @@ from jsurr.core.surrogate import Surrogate
 from jsurr.models.posterior import without_variance
 from jsurr.models.redundancy import first_at_each_point
 from jsurr.numerics.batching import batched_map
-from jsurr.numerics.checks import as_count
 
 # Refits on fewer runs err more than the fit does, so few folds are safe. They only widen a bound.
 FOLDS, FEW_RUNS, FOLDS_FOR_FEW_RUNS = 5, 50, 10
@@ -33,10 +32,6 @@ class Evidence(eqx.Module):
     @property
     def tested(self) -> Array:
         return self.folds >= 0
-
-
-def as_folds(folds: int | None) -> int | None:
-    return None if folds is None else as_count("folds", folds, 2)
 
 
 def gather_evidence(

@@ -7,12 +7,12 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Scalar
 
-from jsurr.conservative.evidence import as_folds, gather_evidence
+from jsurr.conservative.evidence import gather_evidence
 from jsurr.core.fitting import as_model
+from jsurr.core.folds import as_folds
 from jsurr.core.model import Model
 from jsurr.core.surrogate import Surrogate
-from jsurr.errors import JsurrError
-from jsurr.numerics.checks import as_choice, as_floats, as_level, as_weights
+from jsurr.numerics.checks import as_choice, as_level, as_sample, as_weights
 from jsurr.numerics.precision import require_x64
 from jsurr.risk.confidence import effective_size
 from jsurr.risk.tails import quantile
@@ -32,9 +32,7 @@ def safety_margin(errors: Any, level: float, side: str = "upper", weights: Any =
     (3.0, inf)
     """
     require_x64()
-    errors = as_floats("errors", errors)
-    if errors.ndim not in (1, 2) or len(errors) == 0:
-        raise JsurrError(f"errors has shape {errors.shape}. Give (n,) or (n, q), with n > 0.")
+    errors = as_sample("errors", errors)
     weights = as_weights(weights, len(errors))
     return _margins(errors.T, weights, as_level("level", level), as_choice("side", side, _SIDES))
 

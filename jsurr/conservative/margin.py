@@ -17,7 +17,7 @@ from jsurr.conservative.observations import Observations, SignedRuns
 from jsurr.core.outcomes import Outcomes
 from jsurr.numerics.scaling import safe_reciprocal
 from jsurr.risk.confidence import average_bound, effective_size
-from jsurr.risk.tails import quantile, upper_tail
+from jsurr.risk.tails import quantile, tail_mean, upper_tail
 
 # The mean of the errors themselves would be biased by any design but a sample of the inputs.
 WIDEST_TAIL = 0.5
@@ -98,9 +98,4 @@ def _instability(seen: Observations, tail: Scalar, confidence: Scalar) -> Scalar
     spreads, continued = seen.doubts
     values, weights = Outcomes(*(each[: len(spreads)] for each in seen.outcomes)).pooled()
     raised = jnp.fmax(values + ndtri(confidence) * spreads.ravel(), continued.ravel())
-
-    def tail_mean(values: Array) -> Scalar:
-        order, shares = upper_tail(values, weights, tail)
-        return values[order] @ shares
-
-    return jnp.maximum(tail_mean(raised) - tail_mean(values), 0.0)
+    return jnp.maximum(tail_mean(raised, weights, tail) - tail_mean(values, weights, tail), 0.0)

@@ -3,7 +3,7 @@
 import jax
 import jax.numpy as jnp
 from jax.flatten_util import ravel_pytree
-from jaxtyping import Array, Float, Scalar
+from jaxtyping import Array
 
 from jsurr.conservative.certificate import Certificate, as_criterion
 from jsurr.conservative.retraining import retrain
@@ -13,7 +13,7 @@ from jsurr.core.diagnostics import Diagnostics, Failure
 from jsurr.core.fitting import as_model, fit_output
 from jsurr.core.folds import FALLBACK_FOLDS, Folds
 from jsurr.core.model import Model
-from jsurr.core.surrogate import Expansion, Surrogate
+from jsurr.core.surrogate import Expansion, Shifted, Surrogate
 from jsurr.errors import JsurrError
 from jsurr.numerics.checks import as_instance
 from jsurr.numerics.precision import EPSILON
@@ -29,18 +29,9 @@ KERNEL_ROUNDING = 1e-6
 LARGEST_MARGIN = 1e300
 
 
-class ConservativeSurrogate(Surrogate):
-    base: Surrogate
-    shift: Scalar
+class ConservativeSurrogate(Shifted):
     certificate: Certificate  # on the training runs
     convergence: Convergence | None  # of the smoothed stage of a dominance fit
-
-    @property
-    def dimension(self) -> int:
-        return self.base.dimension
-
-    def value(self, point: Float[Array, " d"]) -> Scalar:
-        return self.base.value(point) + self.shift
 
 
 class Conservative(Model):

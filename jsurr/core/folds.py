@@ -15,6 +15,10 @@ MAX_RUNS_FOR_LEAVE_ONE_OUT = 250
 FALLBACK_FOLDS = 10
 
 
+def as_folds(folds: int | None) -> int | None:
+    return None if folds is None else as_count("folds", folds, 2)
+
+
 def affordable_folds(runs: int) -> int | None:
     """None, meaning leave-one-out, while that is affordable; else a number of folds."""
     return None if runs <= MAX_RUNS_FOR_LEAVE_ONE_OUT else FALLBACK_FOLDS

@@ -96,6 +96,20 @@ class Wrapper(Surrogate):
         return self.base.chosen_terms
 
 
+class Shifted(Surrogate):
+    """Another surrogate plus a constant, which is negative for a lower tail."""
+
+    base: Surrogate
+    shift: Scalar
+
+    @property
+    def dimension(self) -> int:
+        return self.base.dimension
+
+    def value(self, point: Float[Array, " d"]) -> Scalar:
+        return self.base.value(point) + self.shift
+
+
 class Expansion(Surrogate):
     """A surrogate that is linear in its ``coefficients``. Its conservative fits are fastest."""
 

@@ -8,11 +8,11 @@ from jaxtyping import Array
 
 from jsurr.core.cross_validation import held_out
 from jsurr.core.fitting import as_models, fit_output
-from jsurr.core.folds import Folds, affordable_folds
+from jsurr.core.folds import Folds, affordable_folds, as_folds
 from jsurr.core.model import Model
 from jsurr.ensemble.blend import Blend, usable
 from jsurr.ensemble.weighting import RULES, normalised, weigh
-from jsurr.numerics.checks import as_choice, as_count
+from jsurr.numerics.checks import as_choice
 
 
 class Ensemble(Model):
@@ -37,7 +37,7 @@ class Ensemble(Model):
     ) -> None:
         self.members = as_models("Ensemble", members)
         self.weighting = as_choice("weighting", weighting, RULES)
-        self.folds = None if folds is None else as_count("folds", folds, 2)
+        self.folds = as_folds(folds)
 
     def train(self, x: Array, y: Array, weights: Array) -> Blend:
         members = [fit_output(model, x, y, weights) for model in self.members]

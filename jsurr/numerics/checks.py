@@ -42,6 +42,13 @@ def reject_entries(name: str, values: Numbers, bad: Numbers, remedy: str) -> Non
         raise JsurrError(f"{name} has {values[place]} in {where} (counted from 0). {remedy}")
 
 
+def as_sample(name: str, values: Any) -> Numbers:
+    values = as_floats(name, values)
+    if values.ndim not in (1, 2) or len(values) == 0:
+        raise JsurrError(f"{name} has shape {values.shape}. Give (n,) or (n, q), with n > 0.")
+    return values
+
+
 def as_weights(weights: Any, rows: int) -> Numbers:
     if weights is None:
         return np.ones(rows)

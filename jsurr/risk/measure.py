@@ -10,8 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Scalar
 
-from jsurr.errors import JsurrError
-from jsurr.numerics.checks import as_floats, as_weights, is_traced, reject_entries
+from jsurr.numerics.checks import as_instance, as_sample, as_weights, is_traced, reject_entries
 from jsurr.risk.criterion import Criterion
 
 Quantity = Callable[..., Scalar]
@@ -42,14 +41,16 @@ class Measure(Criterion):
 
     def on_sample(self, quantity: Quantity, values: Any, weights: Any, *more: Any) -> Array:
         """``quantity(self, sign * values, weights, *more)``, with checks, for each column."""
-        values = as_floats("values", values)
-        if values.ndim not in (1, 2) or len(values) == 0:
-            raise JsurrError(f"values has shape {values.shape}. Give (n,) or (n, q), with n > 0.")
+        values = as_sample("values", values)
         weights = as_weights(weights, len(values))
         if not is_traced(values, weights):
             bad = (~np.isfinite(values).T & (weights > 0)).T
             reject_entries("values", values, bad, "Remove that row, or give it the weight 0.")
         return _on_columns(quantity, self, values, weights, *more)
+
+
+def as_measure(measure: Any) -> Measure:
+    return as_instance("measure", measure, Measure, "js.AVaR(0.9)")
 
 
 @partial(jax.jit, static_argnums=0)

@@ -25,6 +25,11 @@ def upper_tail(values: Array, weights: Array, tail: float | Array) -> tuple[Arra
     return order, shares / jnp.sum(shares)
 
 
+def tail_mean(values: Array, weights: Array, tail: float | Array) -> Scalar:
+    order, shares = upper_tail(values, weights, tail)
+    return values[order] @ shares
+
+
 def quantile(values: Array, weights: Array, level: float | Array) -> Scalar:
     """The least value whose cumulative probability reaches the level."""
     order = jnp.argsort(jnp.where(weights > 0, values, jnp.inf))
@@ -65,8 +70,7 @@ class AVaR(AtLevel, QuadrangleMeasure):
         self.level, self.tail = as_level("level", level), tail
 
     def evaluate(self, values: Array, weights: Array) -> Scalar:
-        order, shares = upper_tail(values, weights, 1 - self.level)
-        return values[order] @ shares
+        return tail_mean(values, weights, 1 - self.level)
 
     def evaluate_error(self, values: Array, weights: Array) -> Scalar:
         return weights @ (jnp.maximum(values, 0.0) / (1 - self.level) - values)
