@@ -1,10 +1,16 @@
+import ctypes
 import os
+import shutil
+import subprocess
 from pathlib import Path
 
 import jax
+import numpy as np
 import pytest
+from typer.testing import CliRunner
 
 import jsurr as js
+from jsurr.cli.main import app
 
 # The test workers inherit this. Their BLAS threads would otherwise spin against each other.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -32,3 +38,33 @@ def _free_compiled_programs():
     """Each program holds memory maps, and Linux allows a process only 65,530 of them."""
     yield
     jax.clear_caches()
+
+
+@pytest.fixture
+def jsurr(monkeypatch):
+    """Runs a command in this process, which leaves JAX's settings and the user's cache alone."""
+    monkeypatch.setattr("jsurr.cli.terminal.start_jax", lambda: None)
+    return lambda *words: CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False)
+
+
+@pytest.fixture
+def exported(tmp_path):
+    """Predictions (m, q) from the Python and the compiled C that ``source(language)`` gives."""
+    if not (compiler := shutil.which("cc")):
+        pytest.skip("there is no C compiler")
+
+    def predictions(source, x):
+        module = {}
+        exec(source("python"), module)
+        yield (expected := module["predict"](x).reshape(len(x), -1))
+        (tmp_path / "model.c").write_text(source("c"))
+        flags = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", "-O1", "-shared", "-fPIC"]
+        subprocess.run([compiler, *flags, "model.c", "-o", "m.so", "-lm"], cwd=tmp_path, check=True)
+        library, found = ctypes.CDLL(str(tmp_path / "m.so")), np.empty_like(expected)
+        names = (ctypes.c_char_p * x.shape[1]).in_dll(library, "jsurr_inputs")
+        assert [name.decode() for name in names] == module["INPUTS"]
+        for point, row in zip(np.ascontiguousarray(x), found, strict=True):
+            library.jsurr_predict(point.ctypes, row.ctypes)
+        yield found
+
+    return predictions

@@ -12,7 +12,7 @@ x = js.latin_hypercube(beam.inputs, 100, key=jax.random.key(0))
 model, tip, limit = js.WarpedKriging(), beam(x)[:, 2], 1.8
 safe = js.RiskOf(js.AVaR(0.95)) <= limit
 best = js.optimize(model, x, tip, beam.inputs, lambda d: d["width"] * d["height"], [safe])
-print(best.design, best.risks[0].describe(), sep="\n")
+print(best)
 
 
 def risk_at(width):

@@ -10,6 +10,7 @@ import numpy as np
 
 from jsurr.core.arguments import as_runs
 from jsurr.core.cross_validation import CrossValidation, validate
+from jsurr.core.display import Listing, wrap
 from jsurr.core.fitting import as_models
 from jsurr.core.folds import Folds
 from jsurr.core.model import Model
@@ -39,16 +40,11 @@ class Leaderboard:
         return self.ranks[0].model
 
     def __repr__(self) -> str:
-        width = max(5, *(len(rank.model.label) for rank in self.ranks))
-        titles = ("RMSE", "R2", "tail RMSE", "tail bias", "coverage")
-        lines = ["model".ljust(width) + "".join(f"{title:>11}" for title in titles)]
-        for model, cv in self.ranks:
-            coverage = "-" if cv.coverage is None else f"{cv.coverage:.0%}"
-            figures = f"{cv.rmse:11.4g}{cv.r2:11.4f}{cv.tail_rmse:11.4g}{cv.tail_bias:11.3g}"
-            reason = cv.diagnostics.reason()
-            result = f"  failed: {reason}" if reason else f"{figures}{coverage:>11}"
-            lines.append(model.label.ljust(width) + result)
-        return "\n".join(lines)
+        rows = [(model.label, *cv.figures.values()) for model, cv in self.ranks]
+        reasons = [(model.label, cv.diagnostics.reason()) for model, cv in self.ranks]
+        failures = [wrap(f"{label} failed: {reason}.") for label, reason in reasons if reason]
+        header = ("model", *self.ranks[0].validation.figures)
+        return "\n".join([str(Listing(header, rows[: len(rows) - len(failures)])), *failures])
 
 
 def leaderboard(

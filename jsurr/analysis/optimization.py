@@ -23,6 +23,7 @@ from jsurr.analysis.risk_estimate import RiskEstimate
 from jsurr.conservative.calibrated import SAMPLES
 from jsurr.conservative.evidence import Evidence
 from jsurr.core.arguments import Runs, as_runs
+from jsurr.core.display import wrap
 from jsurr.core.fitting import as_model
 from jsurr.core.model import Model
 from jsurr.core.per_run import for_output
@@ -43,7 +44,7 @@ SPARE_MARGIN, SPARE_SCALE = 0.03, 5e-4
 TIGHT, SETTLED = 4, 2e-3
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True, repr=False)
 class Optimum:
     nearest: dict[str, float]  # the best design; or, if none is feasible, the nearest to it
     cost: float  # there
@@ -59,6 +60,14 @@ class Optimum:
     def design(self) -> dict[str, float] | None:
         """The design to build, or None."""
         return self.nearest if self.feasible else None
+
+    def __repr__(self) -> str:
+        lines = ["Best design" if self.feasible else wrap(f"NOT FEASIBLE. {self.reason}")]
+        lines += [f"  {name} = {value:.6g}" for name, value in self.nearest.items()]
+        lines += ["", f"Cost: estimate {self.cost:.5g}"]
+        for number, (limit, risk) in enumerate(zip(self.limits, self.risks, strict=True), 1):
+            lines += [f"Limit {number}: {risk.side} {limit.bound:g}", wrap(risk.sentence(), "  ")]
+        return "\n".join(lines)
 
 
 def optimize(

@@ -9,6 +9,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, PRNGKeyArray
 
 from jsurr.analysis.predictors import as_predictor, over_predictions, require_finite
+from jsurr.core.display import Listing, Readable
 from jsurr.core.outcomes import sample_outcomes
 from jsurr.inputs.joint import Inputs, as_inputs
 from jsurr.inputs.variations import moments, with_moments
@@ -24,19 +25,35 @@ from jsurr.risk.tails import quantile
 SMOOTHING_SHARE = 0.12
 
 
-class Propagated(eqx.Module):
+class Propagated(Readable):
     """One of each for each output. The error is that of sampling alone."""
 
     estimate: Array
     standard_error: Array
 
+    @property
+    def outputs(self) -> tuple[int, ...]:
+        return self.estimate.shape
 
-class RiskGradient(eqx.Module):
+    def describe(self) -> str:
+        return f"{self.estimate:.5g}, with a standard error of {self.standard_error:.2g}"
+
+
+class RiskGradient(Readable):
     """Derivatives of a measure, of shape (d,), or (q, d) for several outputs."""
 
     by_mean: Array
     by_std: Array
     names: tuple[str, ...] = eqx.field(static=True)
+
+    @property
+    def outputs(self) -> tuple[int, ...]:
+        return self.by_mean.shape[:-1]
+
+    def describe(self) -> str:
+        slopes = zip(self.names, self.by_mean.tolist(), self.by_std.tolist(), strict=True)
+        rows = [(name, f"{by_mean:.4g}", f"{by_std:.4g}") for name, by_mean, by_std in slopes]
+        return str(Listing(("input", "by its mean", "by its std"), rows))
 
 
 def propagate(

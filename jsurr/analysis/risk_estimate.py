@@ -1,24 +1,25 @@
 """A risk figure, its bound and what makes up the difference."""
 
 import dataclasses
+import math
 from collections.abc import Sequence
+from typing import Any
 
 import equinox as eqx
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Scalar
 
 from jsurr.core.diagnostics import Diagnostics, Failure
+from jsurr.core.display import Readable, wrap
 from jsurr.inputs.joint import Inputs
-from jsurr.numerics.checks import is_traced
 from jsurr.risk.measure import Measure
 from jsurr.risk.probabilities import Probability
 
 PARTS = ("surrogate_error", "model_selection", "sampling_error")
 
 
-class RiskEstimate(eqx.Module):
+class RiskEstimate(Readable):
     """Each figure has one entry for each output. The estimate and the three parts sum to ``upper``.
 
     ``upper`` bounds the risk on its bad side. So for the lower tail of an AVaR, a quantile or the
@@ -82,20 +83,39 @@ class RiskEstimate(eqx.Module):
             return f"The model could not be tested on held-out runs: {reason}."
         return reason and f"{reason[0].upper()}{reason[1:]}."
 
-    def __str__(self) -> str:
-        if is_traced(self) or self.upper.ndim > 1:
-            return repr(self)
-        return "\n".join([*map(self.describe, np.ndindex(self.upper.shape)), self.scope])
+    @property
+    def outputs(self) -> tuple[int, ...]:
+        return self.upper.shape
 
-    def describe(self, output: tuple[int, ...] = ()) -> str:
-        """One output's figures, in a sentence or two."""
-        own = jax.tree.map(lambda leaf: np.asarray(leaf)[output], self)
-        start = f"{own.measure.label}: estimate {own.estimate:.5g}"
-        if reason := own.reason:
+    def describe(self) -> str:
+        return f"{wrap(self.sentence())}\n{wrap(self.scope)}"
+
+    def sentence(self) -> str:
+        """One output's figures."""
+        start = f"{self.measure.label}: estimate {self.estimate:.5g}"
+        if reason := self.reason:
             return f"{start}, with no bound. {reason}"
-        side = "at most" if own.measure.unit_sign > 0 else "at least"
-        bound = f"{start}, and {side} {own.upper:.5g} with {100 * own.confidence:g}% confidence"
-        if own.from_rows:
+        bound = f"{start}, and {self.side} {self.upper:.5g} with {self.percent} confidence"
+        if self.from_rows:
             return f"{bound}."
-        parts = ", ".join(f"{name.replace('_', ' ')} {getattr(own, name):+.2g}" for name in PARTS)
+        parts = ", ".join(f"{name.replace('_', ' ')} {getattr(self, name):+.2g}" for name in PARTS)
         return f"{bound} ({parts})."
+
+    @property
+    def side(self) -> str:
+        return "at most" if self.measure.unit_sign > 0 else "at least"
+
+    @property
+    def percent(self) -> str:
+        return f"{100 * float(self.confidence):g}%"
+
+    def as_dict(self) -> dict[str, Any]:
+        """One output's figures, with None for those that are not finite."""
+        names = ("estimate", "upper", "confidence", *PARTS)
+        figures = {name: float(getattr(self, name)) for name in names}
+        return {
+            **{name: value if math.isfinite(value) else None for name, value in figures.items()},
+            "reason": self.reason,
+            "tail": self.measure.tail,
+            "sample": "rows" if self.from_rows else "inputs",
+        }

@@ -1,5 +1,6 @@
 """Which inputs drive an output's variance: Sobol indices and Shapley effects."""
 
+import abc
 from collections.abc import Callable
 from typing import Any
 
@@ -11,6 +12,7 @@ from jax.scipy.special import ndtri
 from jaxtyping import Array, Float, PRNGKeyArray, Scalar
 
 from jsurr.analysis.predictors import as_predictor, over_predictions, require_finite
+from jsurr.core.display import Listing, Readable
 from jsurr.errors import JsurrError
 from jsurr.inputs.designs import sobol_replicates
 from jsurr.inputs.joint import Inputs, as_inputs
@@ -25,7 +27,7 @@ ROUNDING = 1e-13
 UNDEFINED = "The output does not vary, so no input has a share in its variance."
 
 
-class _Shares(eqx.Module):
+class _Shares(Readable):
     """Shares of the variance, of shape (d,), or (q, d) for several outputs."""
 
     variance: Array  # 0 for a constant output, whose shares are NaN
@@ -36,6 +38,26 @@ class _Shares(eqx.Module):
         """Why some shares are undefined, or None."""
         return UNDEFINED if np.any(np.asarray(self.variance) == 0) else None
 
+    @property
+    def outputs(self) -> tuple[int, ...]:
+        return self.variance.shape
+
+    @property
+    @abc.abstractmethod
+    def series(self) -> dict[str, tuple[Array, Array]]:
+        """Each kind of share by name, with its standard errors. The first ranks the inputs."""
+
+    @property
+    def ranking(self) -> list[tuple[int, float]]:
+        """One output's inputs and their shares, largest first."""
+        shares, _ = next(iter(self.series.values()))
+        return sorted(enumerate(shares.tolist()), key=lambda pair: -pair[1])
+
+    def describe(self) -> str:
+        columns = [np.asarray(shares) for shares, _ in self.series.values()]
+        rows = [(self.names[j], *(f"{c[j]:z.3f}" for c in columns)) for j, _ in self.ranking]
+        return self.reason or f"Shares of the variance\n{Listing(('input', *self.series), rows)}"
+
 
 class SobolIndices(_Shares):
     first: Array  # of each input alone
@@ -43,10 +65,19 @@ class SobolIndices(_Shares):
     first_error: Array  # standard errors of the sampling; 0 where the indices are exact
     total_error: Array
 
+    @property
+    def series(self) -> dict[str, tuple[Array, Array]]:
+        total, first = (self.total, self.total_error), (self.first, self.first_error)
+        return {"with interactions": total, "alone": first}
+
 
 class ShapleyEffects(_Shares):
     effects: Array  # they sum to 1
     error: Array
+
+    @property
+    def series(self) -> dict[str, tuple[Array, Array]]:
+        return {"Shapley effect": (self.effects, self.error)}
 
 
 def sobol(

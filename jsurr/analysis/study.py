@@ -1,22 +1,19 @@
-"""The main job: rank competing surrogates, blend them, and certify a conservative one."""
+"""The standard comparison: rank a portfolio that suits the runs, and blend it."""
 
 import dataclasses
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jsurr.conservative.certificate import Certificate, as_criterion, certify
-from jsurr.conservative.model import Conservative
 from jsurr.core.arguments import Runs, as_runs
 from jsurr.core.cross_validation import cross_validate_in_steps
-from jsurr.core.fitting import fit
+from jsurr.core.display import Listing, wrap
 from jsurr.core.folds import Folds, affordable_folds
 from jsurr.core.model import Model
-from jsurr.core.surrogate import Surrogate
 from jsurr.ensemble.model import Ensemble
 from jsurr.ensemble.weighting import press_weights
 from jsurr.errors import JsurrError
@@ -24,9 +21,8 @@ from jsurr.models.kernel_runs import MAX_KERNEL_RUNS
 from jsurr.models.kriging import Kriging
 from jsurr.models.polynomials import PolynomialModel, ResponseSurface
 from jsurr.models.rbf import RBF
-from jsurr.risk.criterion import Criterion
-from jsurr.risk.orders import FSD
 
+Progress = Callable[[str, float], None]
 LEAST_RUNS = 5
 # With fewer runs a term, a polynomial's refits nearly interpolate and its errors explode.
 RUNS_PER_TERM = 1.1
@@ -34,41 +30,73 @@ RUNS_PER_TERM = 1.1
 MOST_TERMS = 500
 
 
-class Entry(NamedTuple):
-    model: Model
-    rmse: float  # of the held-out errors; NaN if the model failed
-    weight: float  # in the ensemble
-    remark: str | None
+def quietly(task: str, share: float) -> None:
+    """The ``progress`` that shows nothing."""
 
 
 @dataclasses.dataclass(frozen=True)
+class Entry:
+    model: str  # its label
+    rmse: float | None  # of the held-out errors; None if the model failed
+    weight: float  # in the ensemble
+    remark: str | None  # why it is not in the ensemble
+
+
+@dataclasses.dataclass(frozen=True, repr=False)
 class Study:
     runs: int
-    failed_runs: int
+    dimension: int
     spread: float  # the standard deviation of y
     folds: int | None  # None is leave-one-out
-    leaderboard: list[Entry]  # best first
-    ensemble: Ensemble  # fitting it gives the leaderboard's weights
+    leaderboard: tuple[Entry, ...]  # best first
     ensemble_rmse: float
-    conservative: Conservative
-    surrogate: Surrogate  # the conservative one
-    certificate: Certificate
-    conservative_bias: float  # the mean of prediction minus y, on the runs
-    conservative_rmse: float  # on the runs
+
+    def _usable(self) -> list[tuple[Model, Entry]]:
+        models = {model.label: model for model in portfolio(self.runs, self.dimension)}
+        return [(models[entry.model], entry) for entry in self.leaderboard]
+
+    @property
+    def ensemble(self) -> Ensemble:
+        """Fitting it gives the leaderboard's weights."""
+        return Ensemble([model for model, entry in self._usable() if entry.remark is None])
+
+    @property
+    def best_polynomial(self) -> Model:
+        return next(model for model, _ in self._usable() if isinstance(model, PolynomialModel))
+
+    @property
+    def method(self) -> str:
+        folds = "leave-one-out" if self.folds is None else f"{self.folds}-fold"
+        return f"Leaderboard, by {folds} error. Each model is retuned in every fold."
+
+    @property
+    def listing(self) -> Listing:
+        def figures(rmse: float | None) -> tuple[str, str]:
+            return ("-", "-") if rmse is None else (f"{rmse:.4g}", as_share(rmse, self.spread))
+
+        rows = [
+            (each.model, *figures(each.rmse), f"{each.weight:.3f}") for each in self.leaderboard
+        ]
+        rows.append(("Ensemble (PRESS weights)", *figures(self.ensemble_rmse), ""))
+        return Listing(("model", "RMSE", "of std", "ensemble weight"), rows)
+
+    @property
+    def notes(self) -> list[str]:
+        return [f"{e.model} is not blended: {e.remark}." for e in self.leaderboard if e.remark]
+
+    def __repr__(self) -> str:
+        return "\n".join([self.method, str(self.listing), *map(wrap, self.notes)])
 
 
-def study(
-    x: Any,
-    y: Any,
-    criterion: Criterion | None = None,
-    *,
-    progress: Callable[[str, float], None] = lambda task, share: None,
-) -> Study:
-    """What ``jsurr fit`` does for one output. ``criterion`` is FSD by default.
+def as_share(value: float, spread: float) -> str:
+    return f"{value / spread:.2%}" if spread > 0 else "-"
+
+
+def study(x: Any, y: Any, *, progress: Progress = quietly) -> Study:
+    """The leaderboard of ``jsurr fit``, for one output.
 
     ``progress`` is called with the task in hand and the share of the whole job that is done.
     """
-    criterion = FSD() if criterion is None else as_criterion(criterion)
     x, y, _ = as_runs(x, y, None)
     if y.ndim != 1:
         raise JsurrError(f"y has shape {y.shape}. A study takes one output, of shape (runs,).")
@@ -82,7 +110,7 @@ def study(
     for index, model in enumerate(models):
 
         def report(share: float, model: Model = model, index: int = index) -> None:
-            progress(model.label, (index + share) / (len(models) + 1))
+            progress(model.label, (index + share) / len(models))
 
         report(0.0)
         validations.append(cross_validate_in_steps(model, runs, plan, report))
@@ -93,33 +121,16 @@ def study(
     # One exploding member would inflate the mean error, and so flatten all the PRESS weights.
     blended = rmse <= max(np.std(y), 2 * np.nanmin(rmse))
     errors = np.where(blended[:, None], np.array([each.errors for each in validations]), 0.0)
-    weights, ensemble_rmse = _blend(errors, blended, plan)
+    weights, ensemble_rmse = jax.device_get(_blend(errors, blended, plan))
     leaderboard = []
     for i in np.argsort(rmse):
         remark = None if blended[i] else validations[i].diagnostics.reason()
         if not blended[i] and remark is None:
             remark = "it predicts worse than the mean of the runs"
-        leaderboard.append(Entry(models[i], float(rmse[i]), float(np.asarray(weights)[i]), remark))
-
-    best = next(each.model for each in leaderboard if isinstance(each.model, PolynomialModel))
-    conservative = Conservative(best, criterion)
-    progress(conservative.label, len(models) / (len(models) + 1))
-    surrogate = fit(conservative, x, y)
-    excess = np.asarray(surrogate(x)) - y
-    return Study(
-        runs=len(y),
-        failed_runs=int(failed.sum()),
-        spread=float(np.std(y - y[0])),
-        folds=folds,
-        leaderboard=leaderboard,
-        ensemble=Ensemble([each.model for each in leaderboard if each.remark is None]),
-        ensemble_rmse=float(ensemble_rmse),
-        conservative=conservative,
-        surrogate=surrogate,
-        certificate=certify(surrogate, x, y, criterion),
-        conservative_bias=float(np.mean(excess)),
-        conservative_rmse=float(np.sqrt(np.mean(excess**2))),
-    )
+        error = None if np.isnan(rmse[i]) else float(rmse[i])
+        leaderboard.append(Entry(models[i].label, error, float(weights[i]), remark))
+    spread = float(np.std(y - y[0]))
+    return Study(len(y), x.shape[1], spread, folds, tuple(leaderboard), float(ensemble_rmse))
 
 
 def portfolio(runs: int, dimension: int) -> list[Model]:

@@ -2,7 +2,7 @@
 
 import typer
 
-from jsurr.cli import fit, optimize, risk, suggest
+from jsurr.cli import doe, export, fit, optimize, predict, report, risk, suggest
 
 app = typer.Typer(
     add_completion=False,
@@ -10,12 +10,13 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.command("fit")(fit.command)
-app.command("risk")(risk.command)
-app.command("suggest")(suggest.command)
-app.command("optimize")(optimize.command)
+for module in (doe, fit, predict, risk, suggest, optimize, report, export):
+    app.command(module.__name__.rpartition(".")[2])(module.command)
 
 
 @app.callback()
 def describe() -> None:
-    """Cross-validated and conservative surrogates of expensive simulations."""
+    """Cross-validated and conservative surrogates of expensive simulations.
+
+    Example: jsurr fit runs.csv --save model.jsurr --report report.html
+    """

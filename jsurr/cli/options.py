@@ -14,6 +14,17 @@ Measures = Annotated[
         help="avar:LEVEL, quantile:LEVEL, mean, pof:LIMIT or bpof:LIMIT; repeat for more.",
     ),
 ]
-Confidence = Annotated[float, typer.Option(help="The chance that each bound holds.")]
-Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Of the random numbers.")]
+At = Annotated[
+    list[str] | None,
+    typer.Option(metavar="NAME=VALUE", help="A design variable's value; repeat for each."),
+]
+Sheet = Annotated[str | None, typer.Option(metavar="NAME", help="A workbook's sheet.")]
+Confidence = Annotated[
+    float | None, typer.Option(help="The chance that each bound holds. Default: as at the fit.")
+]
+Seed = Annotated[int | None, typer.Option(help="Of the random numbers. Default: as at the fit.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+
+
+def as_design(pairs: list[str] | None) -> dict[str, str]:
+    return {name: value for name, _, value in (each.rpartition("=") for each in pairs or ())}

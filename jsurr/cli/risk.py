@@ -4,40 +4,38 @@ from typing import Annotated
 
 import typer
 
-from jsurr.cli.options import AsJson, Confidence, Measures, SavedFile, Seed
-from jsurr.cli.terminal import one_line_errors, print_json, print_text, remark, start_jax
+from jsurr.cli.options import AsJson, At, Confidence, Measures, SavedFile, Seed, as_design
+from jsurr.cli.terminal import opened, print_json, print_text, remark
 
 
 def command(
     saved: SavedFile,
     measures: Measures = None,
-    at: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME=VALUE", help="A design variable's value; repeat for each."),
+    output: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Only this output; repeat for more.")
     ] = None,
-    confidence: Confidence = 0.95,
-    seed: Seed = 0,
+    at: At = None,
+    confidence: Confidence = None,
+    seed: Seed = None,
     as_json: AsJson = False,
 ) -> None:
-    """Estimate the real system's risk, and bound it. The default measure is avar:0.9.
+    """Estimate the real system's risk, and bound it.
+
+    The measures are by default those of the fit, or else avar:0.9.
 
     Example: jsurr risk truss.jsurr --measure avar:0.9 --measure pof:0.1
     """
-    measures = measures or ["avar:0.9"]
-    with one_line_errors():
-        start_jax()
-        import jax
+    with opened(saved, "Bounding the risk") as project:
+        from jsurr.workflow.summary import risks_as_data, risks_as_text
 
-        from jsurr.cli.risk_summary import risks_as_data, risks_as_text
-        from jsurr.io.archive import load_project
-
-        design = {name: value for name, _, value in (each.rpartition("=") for each in at or ())}
-        key = jax.random.key(seed)
-        risks = load_project(saved).risk(measures, confidence, design=design, key=key)
+        asked = measures or project.measures
+        risks = project.risk(
+            asked, confidence, outputs=output or (), design=as_design(at), seed=seed
+        )
 
     if as_json:
         if (first := next(iter(risks.values()))[0]).from_rows:
             remark(first.scope)
-        print_json({name: risks_as_data(measures, each) for name, each in risks.items()})
+        print_json({name: risks_as_data(asked, each) for name, each in risks.items()})
     else:
-        print_text("\n\n\n".join(risks_as_text(name, each) for name, each in risks.items()))
+        print_text("\n\n\n".join(risks_as_text(project.runs, risks)))

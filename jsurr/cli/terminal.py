@@ -3,53 +3,77 @@
 import contextlib
 import json
 import os
-import textwrap
+import re
 from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import platformdirs
 import typer
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
+import jsurr
 from jsurr.errors import JsurrError
 
-WIDTH = 88
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from jsurr.workflow.project import Project
+
+_CONTROLS = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 def printable(text: str) -> str:
     """Column names come from files, and must not steer the terminal."""
-    return "".join(each if each.isprintable() or each == "\n" else "?" for each in text)
+    return _CONTROLS.sub("?", text)
 
 
-def wrap(text: str, indent: str = "", hanging: str | None = None) -> str:
-    return textwrap.fill(
-        text,
-        WIDTH,
-        break_on_hyphens=False,
-        initial_indent=indent,
-        subsequent_indent=hanging or indent,
-    )
-
-
-def print_text(text: str) -> None:
+def print_text(text: Any) -> None:
     typer.echo(printable(text))
 
 
-def print_json(data: object) -> None:
+def print_json(data: Any) -> None:
     typer.echo(json.dumps(data, indent=2, allow_nan=False))
 
 
-def remark(text: str) -> None:
-    typer.echo(printable(text), err=True)
+def print_table(table: "pd.DataFrame", as_json: bool) -> None:
+    from jsurr.io.writing import as_csv
+
+    if as_json:
+        print_json(table.astype(object).where(table.notna(), None).to_dict("records"))
+    else:
+        print_text(as_csv(table).removesuffix("\n"))
+
+
+def remark(*texts: str) -> None:
+    for text in texts:
+        typer.echo(printable(text), err=True)
 
 
 @contextlib.contextmanager
-def one_line_errors() -> Iterator[None]:
+def working() -> Iterator[Any]:
+    """Yields jsurr, with JAX set up. A user's mistake ends the command, with one line."""
+    start_jax()
     try:
-        yield
+        yield jsurr
     except JsurrError as error:
         remark(f"error: {error}")
         raise typer.Exit(1) from None
+
+
+@contextlib.contextmanager
+def opened(saved: Path, task: str) -> Iterator["Project"]:
+    with working(), spinner(task):
+        from jsurr.workflow.storage import load_project
+
+        yield load_project(saved)
+
+
+def spinner(task: str) -> contextlib.AbstractContextManager:
+    """For work that is one step. It shows only in a terminal."""
+    console = Console(stderr=True)
+    return console.status(task) if console.is_terminal else contextlib.nullcontext()
 
 
 @contextlib.contextmanager

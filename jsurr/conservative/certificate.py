@@ -3,19 +3,19 @@
 from collections.abc import Callable
 from typing import Any
 
-import equinox as eqx
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Scalar
 
 from jsurr.core.arguments import as_runs
+from jsurr.core.display import Readable
 from jsurr.core.fitting import present_rows, scrub, valid_data
 from jsurr.errors import JsurrError
 from jsurr.numerics.checks import as_instance
 from jsurr.risk.criterion import Criterion
 
 
-class Certificate(eqx.Module):
+class Certificate(Readable):
     """It speaks of the runs that were checked, and of no other point."""
 
     # For each output, how far all predictions could drop together. NaN if the fit failed.
@@ -24,6 +24,14 @@ class Certificate(eqx.Module):
     @property
     def holds(self) -> Array:
         return self.margin >= 0
+
+    @property
+    def outputs(self) -> tuple[int, ...]:
+        return self.margin.shape
+
+    def describe(self) -> str:
+        verdict = "holds" if self.holds else "DOES NOT HOLD"
+        return f"Certificate: {verdict} on the runs that were checked (margin {self.margin:.2g})"
 
 
 def as_criterion(criterion: Any) -> Criterion:

@@ -12,6 +12,7 @@ from jaxtyping import Array, Float, Int
 
 from jsurr.core.arguments import Runs, as_runs
 from jsurr.core.diagnostics import Diagnostics
+from jsurr.core.display import Listing, Readable
 from jsurr.core.fitting import as_model, audit, fit_output, over_outputs, present_rows, scrub
 from jsurr.core.folds import Folds
 from jsurr.core.model import HeldOut, Model
@@ -25,7 +26,7 @@ TAIL_SHARE = 0.1
 INTERVAL_SCORE = 1.959964
 
 
-class CrossValidation(eqx.Module):
+class CrossValidation(Readable):
     """Every figure is weighted, and there is one for each output."""
 
     errors: Array  # y minus its held-out prediction, shaped like y; NaN where a row is absent
@@ -35,6 +36,26 @@ class CrossValidation(eqx.Module):
     tail_bias: Array  # the mean error there; positive if the model under-estimates
     coverage: Array | None  # the share of runs within their 95 % interval, if the model has one
     diagnostics: Diagnostics  # of the worst refit
+
+    @property
+    def outputs(self) -> tuple[int, ...]:
+        return self.rmse.shape
+
+    def of_output(self, output: tuple[int, ...]) -> Any:
+        return Readable.of_output(dataclasses.replace(self, errors=self.errors.T), output)
+
+    @property
+    def figures(self) -> dict[str, str]:
+        return {
+            "RMSE": f"{self.rmse:.4g}",
+            "R2": f"{self.r2:.4f}",
+            "tail RMSE": f"{self.tail_rmse:.4g}",
+            "tail bias": f"{self.tail_bias:.3g}",
+            "coverage": "-" if self.coverage is None else f"{self.coverage:.0%}",
+        }
+
+    def describe(self) -> str:
+        return str(Listing(("", *self.figures), [("held out", *self.figures.values())]))
 
 
 def cross_validate(

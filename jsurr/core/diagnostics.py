@@ -24,16 +24,18 @@ class Failure(enum.IntEnum):
     NOT_CONSERVATIVE = 5
     NOT_POSITIVE = 6
     NOT_CONVERGED = 7
-    # The rest are the reasons why the runs support no bound on the true risk.
-    CONSTANT_OUTPUT = 8
-    FAILED_IN_TAIL = 9
-    RANGE_NOT_COVERED = 10
-    SPACE_NOT_COVERED = 11
-    HEAVY_TAIL = 12
-    POOR_MODEL = 13
-    TAIL_NOT_REACHED = 14
-    TAIL_UNSETTLED = 15
-    ALL_RUNS_BEYOND = 16
+    NOT_A_LEVEL = 8
+    # The rest are the reasons why the runs support no bound on the true risk. Saved files hold
+    # these codes, so none may change.
+    CONSTANT_OUTPUT = 100
+    FAILED_IN_TAIL = 101
+    RANGE_NOT_COVERED = 102
+    SPACE_NOT_COVERED = 103
+    HEAVY_TAIL = 104
+    POOR_MODEL = 105
+    TAIL_NOT_REACHED = 106
+    TAIL_UNSETTLED = 107
+    ALL_RUNS_BEYOND = 108
 
 
 _MESSAGES = {
@@ -59,6 +61,10 @@ _MESSAGES = {
     Failure.NOT_CONVERGED: (
         "the search for its parameters met NaN or a plateau, or did not settle. Give initial "
         "values nearer the answer, a penalty, or more max_steps"
+    ),
+    Failure.NOT_A_LEVEL: (
+        "in row {worst_row:.0f} (counted from 0), a category holds none of its levels. Number "
+        "them 0, 1, 2 and so on"
     ),
     Failure.CONSTANT_OUTPUT: (
         "every run has the same output, which says nothing of how large a rare one can be. "

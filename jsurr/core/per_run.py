@@ -48,7 +48,7 @@ class PerRun(eqx.Module):
             raise JsurrError(f"{self.name} has shape {values.shape}. For this x, give {wanted}.")
         return values.reshape(wanted)
 
-    def for_rows(self, rows: Array, runs: int, dimension: int) -> "PerRun":
+    def for_rows(self, rows: Any, runs: int, dimension: int) -> "PerRun":
         return dataclasses.replace(self, values=self.for_runs(runs, dimension)[rows])
 
     def times(self, factors: Array, dimension: int) -> "PerRun":

@@ -67,6 +67,11 @@ class Surrogate(eqx.Module):
         """Batch ``quantity(surrogate, point)`` over points and outputs, in bounded memory."""
         return _at_points(quantity, self, as_points(x, self.dimension))
 
+    def __repr__(self) -> str:
+        outputs = math.prod(jnp.shape(self.diagnostics.failure))
+        several = f" and {outputs} outputs" * (outputs > 1)
+        return f"<{type(self).__name__} of {self.dimension} inputs{several}>"
+
     # jax.jit(surrogate) hashes its argument, and arrays have no hash.
     def __hash__(self) -> int:
         return id(self)

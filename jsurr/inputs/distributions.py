@@ -30,6 +30,10 @@ class Distribution(eqx.Module):
     def cdf(self, values: ArrayLike) -> Array:
         """The probability of not exceeding each value."""
 
+    def ranks(self, values: Array) -> Array:
+        """Where each value lies in the distribution, from 0 to 1. ``quantile`` inverts it."""
+        return self.cdf(values)
+
     def quantile(self, probabilities: ArrayLike) -> Array:
         return self.from_normal(ndtri(probabilities))
 

@@ -59,11 +59,12 @@ class Inputs(eqx.Module):
         cls, names: tuple[str, ...], distributions: tuple[Distribution, ...], copula: Any
     ) -> "Inputs":
         """From its own fields."""
-        matrix = np.eye(len(names)) if copula is None else np.asarray(copula @ copula.T)
-        pairs = {
-            (names[i], names[j]): matrix.item(i, j) for i, j in np.argwhere(np.tril(matrix, -1))
-        }
-        return cls(dict(zip(names, distributions, strict=True)), pairs)
+        return cls(dict(zip(names, distributions, strict=True)), _pairs(names, copula))
+
+    @property
+    def correlations(self) -> dict[tuple[str, str], float]:
+        """Those that are not 0."""
+        return _pairs(self.names, self.copula)
 
     def __len__(self) -> int:
         return len(self.names)
@@ -150,7 +151,7 @@ class Inputs(eqx.Module):
 
     def levels(self, points: Any) -> Float[Array, "... d"]:
         """The inverse of ``quantiles``."""
-        return self._by_column(points, lambda distribution, column: distribution.cdf(column))
+        return self._by_column(points, lambda distribution, column: distribution.ranks(column))
 
     def matching(self, columns: int) -> "Inputs":
         if columns != len(self):
@@ -184,6 +185,12 @@ class Inputs(eqx.Module):
         points = self._checked(points)
         columns = [convert(each, points[..., j]) for j, each in enumerate(self.distributions)]
         return jnp.stack(columns, axis=-1)
+
+
+def _pairs(names: tuple[str, ...], copula: Any) -> dict[tuple[str, str], float]:
+    matrix = np.eye(len(names)) if copula is None else np.asarray(copula) @ np.asarray(copula).T
+    linked = np.argwhere(np.abs(np.triu(matrix, 1)) > 1e-14)
+    return {(names[i], names[j]): matrix.item(i, j) for i, j in linked}
 
 
 def as_inputs(inputs: Any) -> Inputs:

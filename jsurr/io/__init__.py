@@ -1,1 +1,1 @@
-"""Tables and model archives."""
+"""Tables, problem files and the archive format."""

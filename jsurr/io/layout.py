@@ -1,33 +1,29 @@
 """Where the table is in a file: its header and its runs, among titles, units and comments."""
 
+import itertools
 import re
 from collections import Counter
-from pathlib import Path
 from typing import NamedTuple
 
 from jsurr.errors import JsurrError
-from jsurr.io.cells import Row
+from jsurr.io.rows import ROWS_TO_SNIFF, Row, Sheet
 
 _COMMENT_MARKS = ("#", "%")
 _UNIT = re.compile(r"|-|\[.*\]|\(.*\)")
 
 
 class Layout(NamedTuple):
-    names: list[str]  # empty where the header is blank
-    rows: list[Row]  # each with one cell for each name
-    remarks: list[str]
+    names: list[str] | None  # None if there is no header; empty where the header is blank
+    rows: list[Row]  # the runs
+    skipped: list[Row]
 
 
-def find_layout(path: Path, rows: list[Row]) -> Layout:
-    shapes = Counter(row.filled for row in rows if row.numbers and not _is_comment(row))
-    if not shapes:
+def find_layout(sheet: Sheet) -> Layout:
+    path, rows = sheet.place, sheet.rows
+    numeric = (row.filled for row in rows if not _is_comment(row) and row.numbers)
+    if not (shapes := Counter(itertools.islice(numeric, ROWS_TO_SNIFF))):
         raise JsurrError(f"{path}: no runs found. Give one row of numbers for each run.")
-    width = shapes.most_common(1)[0][0]
-    if width < 2:
-        raise JsurrError(
-            f"{path}: only one column found. Give inputs and an output, separated by commas, "
-            "semicolons, tabs or spaces."
-        )
+    [(width, _)] = shapes.most_common(1)
     first = next(i for i, row in enumerate(rows) if _is_run(row, width))
     header = _find_header(path, rows[:first], width)
     if header is None:
@@ -38,12 +34,7 @@ def find_layout(path: Path, rows: list[Row]) -> Layout:
             above, below = [*above, below[0]], below[1:]
     skipped = above + [row for row in below if _is_comment(row)]
     runs = [row for row in below if not _is_comment(row)]
-    remarks = []
-    if skipped:
-        lines = ", ".join(str(row.line) for row in skipped[:10])
-        more = f" and {len(skipped) - 10} more" if len(skipped) > 10 else ""
-        remarks.append(f"Skipped as titles, units or comments: row {lines}{more}.")
-    return _align(path, names, runs, remarks)
+    return Layout(names, runs, skipped)
 
 
 def _is_comment(row: Row) -> bool:
@@ -69,42 +60,21 @@ def _names(row: Row) -> list[str]:
     return [first, *rest] if first or not row.cells[0] else rest
 
 
-def _find_header(path: Path, above: list[Row], width: int) -> int | None:
+def _find_header(path: str, above: list[Row], width: int) -> int | None:
     # One name may be blank: a saved index column has none.
     full = [
         i
         for i, row in enumerate(above)
-        if len(row.cells) >= width and row.filled >= max(2, width - 1)
+        if len(row.cells) >= width and row.filled >= max(min(2, width), width - 1)
         if not _is_units(row) and (row.numbers == 0 or _is_comment(row))
     ]
     if not full:
         return None
     exact = [i for i in full if len(_names(above[i])) == len(_names(above[full[-1]]))]
     plain = [i for i in exact if not _is_comment(above[i])]
-    if len(plain) > 1:
+    if len(plain) > 1 and width > 1:
         raise JsurrError(
             f"{path}, rows {above[plain[0]].line} and {above[plain[1]].line}: either could be the "
             "header. Keep one row of names, with only numbers below it."
         )
     return (plain or exact)[-1]
-
-
-def _align(path: Path, names: list[str] | None, runs: list[Row], remarks: list[str]) -> Layout:
-    """Check that every run fills the same columns, and drop the columns that are wholly empty."""
-    lengths = Counter(len(row.cells) for row in runs)
-    width = len(names) if names else lengths.most_common(1)[0][0]
-    needed = max(i for i, name in enumerate(names) if name) + 1 if names else width
-    for row in runs:
-        if len(row.cells) < needed or any(row.cells[width:]):
-            raise JsurrError(
-                f"{path}, row {row.line}: {len(row.cells)} cells, where the table has {width} "
-                "columns. Give each column one cell, with NaN for a failed output."
-            )
-    padded = [Row(row.line, (row.cells + [""] * width)[:width]) for row in runs]
-    used = [j for j in range(width) if (names and names[j]) or any(row.cells[j] for row in padded)]
-    if names is None:
-        labels = [f"x{j}" for j in range(1, len(used))] + ["y"]
-        remarks = [*remarks, f"No header: the columns are called x1 to x{len(used) - 1}, and y."]
-    else:
-        labels = [names[j] for j in used]
-    return Layout(labels, [Row(row.line, [row.cells[j] for j in used]) for row in padded], remarks)

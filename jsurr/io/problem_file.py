@@ -1,4 +1,4 @@
-"""``problem.toml``: the inputs' distributions, the outputs, and which of their tails is bad."""
+"""``problem.toml``: the inputs' distributions, the outputs and their bad tails, and units."""
 
 import dataclasses
 import inspect
@@ -13,19 +13,36 @@ from jsurr.inputs.bounded import LogUniform, Triangular, Truncated
 from jsurr.inputs.distributions import Distribution, Gumbel, LogNormal, Normal, Uniform, Weibull
 from jsurr.inputs.joint import Inputs
 from jsurr.inputs.pearson import Beta, Gamma
-from jsurr.inputs.variations import Design
-from jsurr.io.cells import read_text
+from jsurr.inputs.variations import Categorical, Design
+from jsurr.io.cells import as_cell, is_level, level_key
+from jsurr.io.roles import MAX_LEVELS
+from jsurr.io.rows import read_text
 from jsurr.numerics.spelling import find_name
 
 _FAMILIES = (Normal, LogNormal, Uniform, Gumbel, Weibull, Gamma, Beta, Triangular, LogUniform)
 DISTRIBUTIONS: dict[str, type] = {kind.__name__.lower(): kind for kind in (*_FAMILIES, Design)}
+DISTRIBUTIONS["category"] = Categorical
 _TAILS = ["upper", "lower"]
+_INPUT_KEYS = [
+    "distribution",
+    "unit",
+    "mean",
+    "std",
+    "low",
+    "high",
+    "mode",
+    "levels",
+    "probabilities",
+]
+_SYNONYMS = {"units": "unit"}
 
 
 @dataclasses.dataclass(frozen=True)
 class ProblemFile:
     inputs: Inputs
     outputs: dict[str, str]  # each name, with its bad tail; empty if the file names none
+    units: dict[str, str]  # of those inputs and outputs that have one
+    levels: tuple[tuple[str, ...], ...]  # for each input; empty unless it is a category
 
 
 def read_problem(path: str | Path) -> ProblemFile:
@@ -40,14 +57,31 @@ def read_problem(path: str | Path) -> ProblemFile:
     entries = _as_table(tree["inputs"], f"{path}, inputs")
     if not entries:
         raise JsurrError(f"{path}: no input is listed. Add a section such as [inputs.load].")
-    named = {
-        name: _distribution(each, f"{path}, [inputs.{name}]") for name, each in entries.items()
-    }
+    named, levels, units = {}, [], {}
+    for name, value in entries.items():
+        place = f"{path}, [inputs.{name}]"
+        settings = _section(value, place, _INPUT_KEYS, ["distribution"])
+        units[name] = str(settings.pop("unit", ""))
+        named[name] = _distribution(settings, place)
+        levels.append(_levels(settings, place))
     correlation = _correlation(tree.get("correlation", {}), list(named), f"{path}, [correlation]")
-    outputs = _outputs(tree.get("outputs", []), f"{path}, outputs")
+    outputs, output_units = _outputs(tree.get("outputs", []), f"{path}, outputs")
     if both := [name for name in outputs if name in named]:
         raise JsurrError(f'{path}: "{both[0]}" is both an input and an output. Pick one.')
-    return ProblemFile(_built(str(path), Inputs, named, correlation), outputs)
+    inputs = _built(str(path), Inputs, named, correlation)
+    units = {name: unit for name, unit in (units | output_units).items() if unit}
+    return ProblemFile(inputs, outputs, units, tuple(levels))
+
+
+def describe_distribution(distribution: Any) -> str:
+    """In the file's own words."""
+    if isinstance(distribution, Truncated):
+        limits = f"from {distribution.low:g} to {distribution.high:g}"
+        return f"{describe_distribution(distribution.parent)}, cut to run {limits}"
+    if isinstance(distribution, Categorical):
+        return f"category ({', '.join(f'{p:.3g}' for p in distribution.probabilities)})"
+    settings = ", ".join(f"{key} {value:.6g}" for key, value in vars(distribution).items())
+    return f"{type(distribution).__name__.lower()} ({settings})"
 
 
 def _built(place: str, kind: Any, *arguments: Any, **settings: Any) -> Any:
@@ -71,7 +105,11 @@ def _as_number(value: Any, place: str) -> float:
 
 def _section(value: Any, place: str, keys: list[str], needed: Collection[str]) -> dict[str, Any]:
     table = _as_table(value, place)
-    found = {keys[find_name(key, keys, place, "key")]: each for key, each in table.items()}
+    spelt = (_SYNONYMS.get(key.lower(), key) for key in table)
+    found = {
+        keys[find_name(key, keys, place, "key")]: each
+        for key, each in zip(spelt, table.values(), strict=True)
+    }
     if len(found) < len(table):
         raise JsurrError(f"{place}: a key is given twice, in different letter case. Keep one.")
     if missing := [key for key in needed if key not in found]:
@@ -79,12 +117,33 @@ def _section(value: Any, place: str, keys: list[str], needed: Collection[str]) -
     return found
 
 
-def _distribution(value: Any, place: str) -> Distribution:
-    lowered = {key.lower(): each for key, each in _as_table(value, place).items()}
-    if "distribution" not in lowered:
-        raise JsurrError(f'{place}: "distribution" is missing. Add distribution = "normal".')
-    word = "".join(filter(str.isalnum, str(lowered["distribution"])))
+def _levels(settings: dict[str, Any], place: str) -> tuple[str, ...]:
+    if "levels" not in settings:
+        return ()
+    given = settings["levels"]
+    levels = tuple(map(as_cell, given)) if isinstance(given, list) else ()
+    distinct = {level_key(level) for level in levels if is_level(level)}
+    if not 0 < len(distinct) == len(levels) <= MAX_LEVELS:
+        raise JsurrError(
+            f'{place}, levels: list 1 to {MAX_LEVELS} different names, such as ["steel", "oak"].'
+        )
+    return levels
+
+
+def _category(value: dict[str, Any], place: str) -> Distribution:
+    settings = _section(value, place, ["distribution", "levels", "probabilities"], ["levels"])
+    count = len(_levels(settings, place))
+    given = settings.get("probabilities", [1 / count] * count)
+    if not isinstance(given, list) or len(given) != count:
+        raise JsurrError(f"{place}, probabilities: give one for each of the {count} levels.")
+    return _built(place, Categorical, [_as_number(p, f"{place}, probabilities") for p in given])
+
+
+def _distribution(value: dict[str, Any], place: str) -> Distribution:
+    word = "".join(filter(str.isalnum, str(value["distribution"])))
     kind = [*DISTRIBUTIONS.values()][find_name(word, [*DISTRIBUTIONS], place, "distribution")]
+    if kind is Categorical:
+        return _category(value, place)
     own = inspect.signature(kind.__init__).parameters
     needed = [name for name, each in own.items() if each.default is each.empty][1:]
     keys = list(dict.fromkeys(["distribution", *needed, "low", "high"]))
@@ -109,12 +168,15 @@ def _correlation(value: Any, names: list[str], place: str) -> dict[tuple[str, st
     }
 
 
-def _outputs(value: Any, place: str) -> dict[str, str]:
+def _outputs(value: Any, place: str) -> tuple[dict[str, str], dict[str, str]]:
+    """Their tails, and their units."""
     value = [value] if isinstance(value, str) else value
     if isinstance(value, list):
-        return dict.fromkeys(map(str, value), "upper")
-    tails = {}
+        return dict.fromkeys(map(str, value), "upper"), {}
+    tails, units = {}, {}
     for name, each in _as_table(value, place).items():
-        tail = _section(each, f"{place}.{name}", ["tail"], []).get("tail", "upper")
-        tails[name] = _TAILS[find_name(str(tail), _TAILS, f"{place}.{name}", "tail")]
-    return tails
+        settings = _section(each, f"{place}.{name}", ["tail", "unit"], [])
+        tail = str(settings.get("tail", "upper"))
+        tails[name] = _TAILS[find_name(tail, _TAILS, f"{place}.{name}", "tail")]
+        units[name] = str(settings.get("unit", ""))
+    return tails, units

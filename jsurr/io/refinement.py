@@ -8,6 +8,7 @@ from typing import Any
 
 import jax
 import numpy as np
+import pandas as pd
 from jaxtyping import PRNGKeyArray
 
 from jsurr.analysis.next_runs import suggest
@@ -22,9 +23,9 @@ from jsurr.ensemble.auto import Auto
 from jsurr.errors import JsurrError
 from jsurr.inputs.designs import latin_hypercube
 from jsurr.inputs.joint import Inputs, as_inputs
-from jsurr.io.cells import read_text
-from jsurr.io.table import read_table
-from jsurr.io.writing import as_csv, write_atomically
+from jsurr.io.grid import read_grid
+from jsurr.io.table import as_table
+from jsurr.io.writing import as_csv, write_text
 from jsurr.numerics.checks import as_confidence, as_count, as_floats, as_key, as_non_negative
 from jsurr.numerics.precision import require_x64
 from jsurr.risk.measure import Measure
@@ -113,20 +114,21 @@ class _Journal:
         self.x, self.y = np.zeros((0, len(inputs))), np.zeros(0)
         if not path.exists():
             self._save()
-        elif path.read_bytes() != as_csv(self.names, []).encode():
-            table = read_table(path, inputs=inputs.names)
+        elif path.read_bytes() != self._text().encode():
+            grid = read_grid(path)
+            table = as_table(grid, inputs=dict.fromkeys(inputs.names, ()))
             self.names[-1], self.x, self.y = table.outputs[0], table.x, table.y[:, 0]
-            lines = sum(bool(line.strip()) for line in read_text(path).splitlines())
-            if table.remarks or lines != len(self.y) + 1:
+            if grid.skipped or not grid.has_header or len(grid.columns) > len(self.names):
                 raise JsurrError(
                     f"{path}: it holds more than a header, the inputs and the output, which "
                     "rewriting it would lose. Give a copy without the rest."
                 )
 
+    def _text(self) -> str:
+        return as_csv(pd.DataFrame(np.column_stack([self.x, self.y]), columns=pd.Index(self.names)))
+
     def _save(self) -> None:
-        text = as_csv(self.names, np.column_stack([self.x, self.y]).tolist())
-        with write_atomically(self.path) as file:
-            file.write(text.encode())
+        write_text(self.path, self._text())
 
     def run(self, simulate: Callable[[np.ndarray], Any], points: Any) -> None:
         for point in np.asarray(points):

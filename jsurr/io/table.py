@@ -1,169 +1,149 @@
-"""A file of runs, as named inputs and outputs."""
+"""A table of runs, as named inputs and outputs."""
 
 import dataclasses
 import itertools
-import math
-import re
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from jsurr.errors import JsurrError
-from jsurr.io.cells import is_missing, is_number, read_rows, to_number
-from jsurr.io.layout import Layout, find_layout
+from jsurr.io.grid import Column, Grid, Source, read_grid, rows_where
+from jsurr.io.roles import is_dakota_response, is_label, levels_of, reject_summary_row
+from jsurr.numerics.checks import as_names
 from jsurr.numerics.spelling import find_name
-
-# These may also be an inner diameter or nitric oxide, so they must count from 0 or 1 as well.
-_SHORT_BOOKKEEPING = ("", "id", "no", "no.", "nr", "nr.")
-_BOOKKEEPING = re.compile(
-    r"#|interface|label|name|(comment|note|remark)s?"
-    r"|(run|case|eval|sample|row|index)[ _-]?(id|no\.?|nr\.?|number|#)?"
-)
-_SUMMARY = re.compile(r"(grand )?total|sum|mean|average|min|max|std")
-_MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[,.]\d{3}")
 
 
 @dataclasses.dataclass(frozen=True)
 class Table:
     inputs: list[str]
     outputs: list[str]
-    x: np.ndarray  # (runs, inputs)
+    x: np.ndarray  # (runs, inputs); a category holds the place of its level, from 0
     y: np.ndarray  # (runs, outputs), NaN where a run failed
+    levels: list[tuple[str, ...]]  # for each input; empty unless it is a category
     remarks: list[str]  # what was decided about the file
 
 
 def read_table(
-    path: str | Path,
+    source: Source,
     outputs: Sequence[str] = (),
     ignore: Sequence[str] = (),
     *,
-    inputs: Sequence[str] | None = None,
-    spare: Sequence[str] = (),
+    categories: Sequence[str] = (),
+    sheet: str | None = None,
 ) -> Table:
-    """Read a delimited text file. Without ``outputs``, the last column is the output.
+    """Read a text file, a workbook or a DataFrame. Without ``outputs``, the last column is one.
 
     Names match in any letter case. Every other column is an input, unless it is in ``ignore`` or
-    its name says that it numbers the runs. If ``inputs`` names them, they come in that order, and
-    any further column is an error unless it is in ``spare``.
+    labels the runs. A text column with a few levels is a category, as are those in ``categories``.
     """
-    path = Path(path)
-    layout = find_layout(path, read_rows(path))
-    names, remarks = layout.names, list(layout.remarks)
-    _check_names(path, names)
+    return as_table(read_grid(source, sheet), outputs, ignore, categories)
 
-    def columns(wanted: Sequence[str]) -> list[int]:
-        return list(dict.fromkeys(find_name(name, names, str(path), "column") for name in wanted))
 
-    chosen, ignored, named = columns(outputs), columns(ignore), columns(inputs or ())
-    if len(named) < len(inputs or ()):
-        raise JsurrError(f"{path}: two inputs that differ only in case need a column each.")
-    roles = {"an input": named, "an output": chosen, "ignored": ignored}
-    for (role, one), (other_role, other) in itertools.combinations(roles.items(), 2):
-        if both := set(one).intersection(other):
-            name = names[both.pop()]
-            raise JsurrError(f'{path}: "{name}" is both {role} and {other_role}. Pick one.')
+def as_table(
+    grid: Grid,
+    outputs: Sequence[str] = (),
+    ignore: Sequence[str] = (),
+    categories: Sequence[str] = (),
+    inputs: Mapping[str, Sequence[str]] | None = None,
+    spare: Sequence[str] = (),
+) -> Table:
+    """If ``inputs`` gives their names and levels, each column not in ``spare`` needs a role."""
+    if len(grid.columns) < 2:
+        raise JsurrError(
+            f"{grid.place}: only one column found. Give inputs and an output, separated by "
+            "commas, semicolons, tabs or spaces."
+        )
+    remarks = grid.remarks
+    if not grid.has_header:
+        remarks.append(f"No header: the columns are called {', '.join(grid.names)}.")
+    chosen, ignored, declared = (find_columns(grid, each) for each in (outputs, ignore, categories))
+    named = find_inputs(grid, list(inputs or ()))
+    _check_roles({"an input": named + declared, "an output": chosen, "ignored": ignored})
 
     spared = {name.casefold() for name in spare}
-    others = [j for j, name in enumerate(names) if name.casefold() not in spared]
-    others = [j for j in others if j not in (*named, *chosen, *ignored)]
-    labels = [j for j in others if _numbers_the_runs(layout, j)]
-    if labels:
-        listed = ", ".join(names[j] or "the unnamed first column" for j in labels)
-        remarks.append(f"Not inputs, since they label the runs: {listed}.")
-    others = [j for j in others if j not in labels]
-    if not chosen and others:
-        chosen = [others.pop()]
+    others = [column for column in grid.columns if column.name.casefold() not in spared]
+    others = [column for column in others if column not in (*named, *chosen, *ignored)]
+    labels = [column for column in others if column not in declared and is_label(column)]
+    others = [column for column in others if column not in labels]
+    if not chosen and (candidates := [column for column in others if column not in declared]):
+        chosen = candidates[-1:]
+        others.remove(chosen[0])
+    responses = list(filter(is_dakota_response, others))
+    others = [column for column in others if column not in responses]
     if named and others:
         raise JsurrError(
-            f'{path}: column "{names[others[0]]}" is not in the problem. Add it there, or leave it '
-            "out with --ignore."
+            f'{grid.place}: column "{others[0].name}" is not in the problem. Add it there, or '
+            "leave it out with --ignore."
         )
     named = named or others
     if not named or not chosen:
         role = "output" if named else "input"
-        raise JsurrError(f"{path}: no column is left as an {role}. Keep an input and an output.")
+        raise JsurrError(f"{grid.place}: no column is left as an {role}. Keep one of each.")
 
-    _reject_summary_rows(path, layout, [*labels, *ignored])
-    _check_decimal_marks(path, layout, named + chosen)
-    return Table(
-        [names[j] for j in named],
-        [names[j] for j in chosen],
-        _numbers(path, layout, named, may_fail=False),
-        _numbers(path, layout, chosen, may_fail=True),
-        remarks,
-    )
-
-
-def _check_names(path: Path, names: list[str]) -> None:
-    for j, name in enumerate(names):
-        if name in names[:j] or (j > 0 and not name):
-            fault = f'repeats the name "{name}"' if name else "has no name"
-            raise JsurrError(f"{path}: column {j + 1} {fault}. Give each column its own name.")
+    for column in (*labels, *ignored):
+        reject_summary_row(column)
+    grid.check(named, chosen)
+    if inputs:
+        levels = [tuple(each) for each in inputs.values()]
+    else:
+        levels = [levels_of(column, column in declared) for column in named]
+    x = np.column_stack([c.as_input(own) for c, own in zip(named, levels, strict=True)])
+    y = np.column_stack([column.as_output() for column in chosen])
+    remarks += _decisions(named, levels, chosen, labels, responses, guessed=not (outputs or inputs))
+    return Table([c.name for c in named], [c.name for c in chosen], x, y, levels, remarks)
 
 
-def _numbers_the_runs(layout: Layout, column: int) -> bool:
-    """The name decides. The values can only speak for keeping a column, as for a stair's run."""
-    name = layout.names[column].casefold()
-    cells = [row.cells[column] for row in layout.rows]
-    whole = all(cell.isdecimal() or not is_number(cell) for cell in cells)
-    if name in _SHORT_BOOKKEEPING:
-        counts = [int(cell) for cell in cells if cell.isdecimal()]
-        return (
-            whole and len(set(counts)) == len(counts) and (not name or min(counts, default=0) <= 1)
-        )
-    return whole and _BOOKKEEPING.fullmatch(name) is not None
+def find_columns(grid: Grid, names: Sequence[str]) -> list[Column]:
+    found = (find_name(name, grid.names, grid.place, "column") for name in as_names(names))
+    return [grid.columns[j] for j in dict.fromkeys(found)]
 
 
-def _place(path: Path, layout: Layout, line: int, column: int) -> str:
-    return f'{path}, row {line}, column "{layout.names[column]}"'
+def find_inputs(grid: Grid, names: Sequence[str]) -> list[Column]:
+    if len(columns := find_columns(grid, names)) < len(names):
+        raise JsurrError(f"{grid.place}: two inputs that differ only in case need a column each.")
+    return columns
 
 
-def _reject_summary_rows(path: Path, layout: Layout, columns: list[int]) -> None:
-    last = layout.rows[-1]
-    for j in columns:
-        if _SUMMARY.fullmatch(last.cells[j].casefold()):
+def _check_roles(roles: Mapping[str, list[Column]]) -> None:
+    for (role, one), (other_role, other) in itertools.combinations(roles.items(), 2):
+        for column in set(one).intersection(other):
             raise JsurrError(
-                f'{_place(path, layout, last.line, j)}: "{last.cells[j]}" looks like a summary '
-                "of the runs. Delete the row, or rename it if it is a run."
+                f'{column.place}: "{column.name}" is both {role} and {other_role}. Pick one.'
             )
 
 
-def _check_decimal_marks(path: Path, layout: Layout, columns: list[int]) -> None:
-    """A comma is a decimal mark only if nothing in the file suggests that it groups thousands."""
+def _decisions(
+    inputs: list[Column],
+    levels: list[tuple[str, ...]],
+    outputs: list[Column],
+    labels: list[Column],
+    responses: list[Column],
+    guessed: bool,
+) -> list[str]:
+    def stem(column: Column) -> str:
+        return column.name.casefold().rstrip("0123456789")
 
-    def numbers_with(mark: str) -> list[tuple[int, int, str]]:
-        cells = ((row.line, j, row.cells[j]) for row in layout.rows for j in columns)
-        return [(line, j, cell) for line, j, cell in cells if mark in cell and is_number(cell)]
-
-    if not (commas := numbers_with(",")):
-        return
-    points = numbers_with(".")
-    doubtful = [each for each in commas + points if _MAYBE_THOUSANDS.fullmatch(each[2])]
-    if doubtful and (points or len(doubtful) == len(commas)):
-        line, column, cell = doubtful[0]
-        raise JsurrError(
-            f'{_place(path, layout, line, column)}: "{cell}" is ambiguous, since its mark could '
-            "stand for decimals or thousands. Save the file with decimal points and no thousands "
-            "separators."
-        )
-
-
-def _numbers(path: Path, layout: Layout, columns: list[int], may_fail: bool) -> np.ndarray:
-    def number(line: int, column: int, cell: str) -> float:
-        if is_number(cell) and math.isfinite(value := to_number(cell)):
-            return value
-        if may_fail and is_missing(cell):
-            return math.nan
-        found = f'"{cell[:40]}" is not a number' if cell else "the cell is empty"
-        if may_fail:
-            remedy = "Write a plain number, or leave it blank if the run failed."
-        elif is_missing(cell):
-            remedy = "Fill it in, or delete the row."
-        elif any(is_number(row.cells[column]) for row in layout.rows):
-            remedy = "Write a plain number, with no unit or thousands separator."
-        else:
-            remedy = "Write plain numbers, or leave the column out with --ignore."
-        raise JsurrError(f"{_place(path, layout, line, column)}: {found}. {remedy}")
-
-    return np.array([[number(row.line, j, row.cells[j]) for j in columns] for row in layout.rows])
+    alike = [column for column in inputs if guessed and stem(column) == stem(outputs[0])]
+    pairs = list(zip(inputs, levels, strict=True))
+    groups = {
+        "Not inputs, since they label the runs: {}.": labels,
+        "Left out as other responses: {}. Name them with --output to fit them.": responses,
+        "Taken as inputs, though named like the output: {}. If they are outputs too, name every "
+        "output with --output.": alike if len(alike) < len(inputs) else [],
+        "The same in every run, so their effect is unknown: {}.": [
+            column for column, own in pairs if np.ptp(column.as_input(own)) == 0
+        ],
+    }
+    remarks = [
+        text.format(", ".join(column.name or "the unnamed first column" for column in columns))
+        for text, columns in groups.items()
+        if columns
+    ]
+    remarks += [f"{c.name} is a category: {', '.join(own)}." for c, own in pairs if own]
+    for column in outputs:
+        if failed := [str(column.lines[i]) for i in rows_where(np.isnan(column.numbers))]:
+            more = f" and {len(failed) - 10} more" * (len(failed) > 10)
+            remarks.append(
+                f"Failed runs, with no {column.name}: row {', '.join(failed[:10])}{more}."
+            )
+    return remarks

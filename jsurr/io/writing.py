@@ -1,18 +1,16 @@
 """Files that are whole or untouched, and tables whose names stay text."""
 
 import contextlib
-import csv
-import io
 import os
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
+
+import pandas as pd
 
 from jsurr.errors import JsurrError
-
-# A spreadsheet takes a cell that starts with one of these for a formula, unless a ' comes first.
-FORMULA_STARTS = ("=", "+", "-", "@")
+from jsurr.io.cells import as_text_cell
 
 
 @contextlib.contextmanager
@@ -31,16 +29,22 @@ def write_atomically(path: Path) -> Iterator[BinaryIO]:
         ) from None
 
 
+def write_text(path: str | Path, text: str) -> None:
+    with write_atomically(Path(path)) as file:
+        file.write(text.encode())
+
+
 def check_destination(path: Path, sources: Sequence[Path | None]) -> None:
     if path.is_dir() or not os.access(path.parent, os.W_OK):
         raise JsurrError(f"{path}: cannot be written. Name a file in a folder you can write to.")
-    if path.exists() and any(source and path.samefile(source) for source in sources):
-        raise JsurrError(f"{path}: that is an input of this command. Choose another name.")
+    for source in filter(None, sources):
+        both_exist = path.exists() and source.exists()
+        if path.samefile(source) if both_exist else path.resolve() == source.resolve():
+            raise JsurrError(f"{path}: this command already uses that file. Choose another name.")
 
 
-def as_csv(names: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
-    """Numbers keep every digit."""
-    text = io.StringIO()
-    header = ["'" * name.lstrip().startswith(FORMULA_STARTS) + name for name in names]
-    csv.writer(text, lineterminator="\n").writerows([header, *rows])
-    return text.getvalue()
+def as_csv(frame: pd.DataFrame) -> str:
+    """Numbers keep every digit, and text stays text in a spreadsheet."""
+    safe = frame.apply(lambda c: c if c.dtype.kind in "biuf" else c.map(as_text_cell))
+    header = list(map(as_text_cell, frame.columns))
+    return safe.to_csv(header=header, index=False, lineterminator="\n")

@@ -1,6 +1,6 @@
 """Checks of arrays and settings. Shapes always raise; values only when they are concrete."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from numbers import Integral
 from types import UnionType
 from typing import Any
@@ -59,7 +59,7 @@ def as_weights(weights: Any, rows: int) -> Numbers:
         bad = ~np.isfinite(weights) | (weights < 0)
         reject_entries("weights", weights, bad, "Use finite weights of at least 0.")
         if not weights.any():
-            raise JsurrError("Every weight is 0, so no row is left. Give some a positive weight.")
+            raise JsurrError("Every weight is zero, so no row is left. Make some positive.")
     return weights
 
 
@@ -115,11 +115,26 @@ def as_choice(name: str, value: Any, choices: Collection[Any]) -> Any:
     raise JsurrError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
 
 
+def as_names(names: str | Iterable[str]) -> list[str]:
+    """One name, or several."""
+    return [names] if isinstance(names, str) else list(map(str, names))
+
+
 def as_key(key: Any) -> jax.Array:
     """A JAX random key. None stands for a fixed one, so that results repeat."""
     if key is None:
         return jax.random.key(0)
     return as_instance("key", key, jax.Array, "jax.random.key(0)")
+
+
+def as_seed(seed: Any) -> int:
+    if as_count("seed", seed, 0) >= 2**32:
+        raise JsurrError(f"seed must be below 2**32, not {seed}.")
+    return int(seed)
+
+
+def seeded_key(seed: Any) -> jax.Array:
+    return jax.random.key(as_seed(seed))
 
 
 def as_instance(name: str, value: Any, kind: type | UnionType, example: str) -> Any:

@@ -12,6 +12,8 @@ MAX_UNROLLED_DEGREE = 4
 
 def orthonormal_values(z: Array, shifts: Array, norms: Array) -> Array:
     """``P_0 = 1`` and ``P_k+1 = ((z - shift_k) P_k - norm_k-1 P_k-1) / norm_k``, stacked."""
+    if not len(shifts):
+        return jnp.ones_like(z)[None]
 
     def raise_degree(state: tuple[Array, Array], step: tuple[Array, Array]) -> tuple:
         (current, scaled_previous), (shift, norm) = state, step

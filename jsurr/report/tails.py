@@ -5,17 +5,17 @@ from typing import Any
 
 import jax
 import numpy as np
-from matplotlib.figure import Figure
 
 from jsurr.core.arguments import as_runs
 from jsurr.errors import JsurrError
+from jsurr.report.figures import as_label, figure_or_new
 from jsurr.risk.tails import AVaR
 
 LEVELS = np.linspace(0.0, 0.995, 200)
 
 
 def plot_tails(
-    surrogates: Callable[[Any], Any] | Mapping[str, Callable[[Any], Any]],
+    surrogates: Callable[[Any], Any] | Mapping[str, Any],
     x: Any,
     y: Any,
     weights: Any = None,
@@ -27,30 +27,40 @@ def plot_tails(
     """The distribution functions and AVaR curves of one output and of its predictions at ``x``.
 
     FSD holds where a distribution function lies on the bad side of the data's, and ICX where an
-    AVaR curve does. ``surrogates`` is one, or several by name. It returns a matplotlib figure,
-    and draws in ``figure`` if that is given.
+    AVaR curve does. ``surrogates`` is one, or several by name; an array of predictions will do
+    too. It returns a matplotlib figure, and draws in ``figure`` if that is given.
     """
     x, y, weights = as_runs(x, y, weights)
     if y.size != len(y):
         raise JsurrError(f"y has shape {y.shape}. Plot one output at a time.")
     present = (weights > 0) & ~np.isnan(y.ravel())
     x, y, weights = x[present], y.ravel()[present], weights[present]
-    named = surrogates if isinstance(surrogates, Mapping) else {"surrogate": surrogates}
-    samples = [y, *(np.ravel(surrogate(x)) for surrogate in named.values())]
+    named: Any = surrogates if isinstance(surrogates, Mapping) else {"surrogate": surrogates}
+    predicted: Any = (s(x) if callable(s) else np.asarray(s)[present] for s in named.values())
+    samples = [y, *map(np.ravel, predicted)]
     if any(len(sample) != len(y) for sample in samples):
         raise JsurrError("A surrogate has several outputs. Pass lambda x: surrogate(x)[:, 0].")
 
-    figure = figure or Figure(figsize=(10, 4), layout="constrained")
-    functions, averages = figure.subplots(1, 2)
-    for index, sample in enumerate(samples):
+    figure = figure_or_new(figure, 8.5, 3.3)
+    functions, averages, excess = figure.subplots(1, 3)
+    curves = [np.asarray(_averages(sample, weights, tail)) for sample in samples]
+    for index, (sample, curve) in enumerate(zip(samples, curves, strict=True)):
         style = {"color": f"C{index - 1}"} if index else {"color": "black", "linewidth": 2.5}
         functions.ecdf(sample, weights, **style)
-        curve = jax.vmap(lambda p, sample=sample: AVaR(p, tail=tail)(sample, weights))(LEVELS)
         averages.plot(LEVELS, curve, **style)
-    functions.set_xlabel(name, parse_math=False)
-    functions.set(ylabel="probability of not exceeding", title="Distribution function")
-    averages.set_ylabel(name, parse_math=False)
-    averages.set(xlabel="level", title=f"AVaR of the {tail} tail")
-    for text in averages.legend(averages.lines, ["data", *map(str, named)]).get_texts():
-        text.set_parse_math(False)
+        excess.plot(LEVELS, curve - curves[0], **style)
+    label = as_label(name)
+    functions.set(
+        xlabel=label, ylabel="probability of not exceeding", title="Distribution function"
+    )
+    averages.set(xlabel="level", ylabel=label, title=f"AVaR of the {tail} tail")
+    excess.set(xlabel="level", title="AVaR minus the runs'")
+    functions.locator_params("x", nbins=4)
+    labels = ["runs", *(as_label(str(each)) for each in named)]
+    figure.legend(averages.lines, labels, loc="outside lower center", ncols=4, frameon=False)
     return figure
+
+
+@jax.jit(static_argnums=2)
+def _averages(sample: Any, weights: Any, tail: str) -> Any:
+    return jax.vmap(lambda level: AVaR(level, tail=tail)(sample, weights))(LEVELS)

@@ -11,9 +11,8 @@ Y = np.exp(2 * X[:, 0]) + 0.05 * RANDOM.normal(size=7)
 
 
 def test_weights_and_ensemble_error_follow_from_the_errors_and_failed_runs_are_left_out():
-    result = js.study(np.vstack([X, [[0.5]]]), np.r_[Y, np.nan], js.ICX())
-    assert (result.runs, result.failed_runs, result.folds) == (7, 1, None)
-    assert result.certificate.holds
+    result = js.study(np.vstack([X, [[0.5]]]), np.r_[Y, np.nan])
+    assert (result.runs, result.folds) == (7, None)
 
     def press(errors):
         rmse = np.sqrt(np.mean(errors**2, axis=1))
@@ -29,15 +28,14 @@ def test_weights_and_ensemble_error_follow_from_the_errors_and_failed_runs_are_l
 
 def test_an_exploding_model_is_not_blended():
     x = np.array([[0.0], [0.01], [0.02], [0.03], [0.04], [0.05], [1.0]])
-    worst = js.study(x, np.array([0, 1, 0, 1, 0, 1, 0.5]), js.ICX()).leaderboard[-1]
-    assert (worst.model, worst.weight) == (js.ResponseSurface(3), 0)
+    worst = js.study(x, np.array([0, 1, 0, 1, 0, 1, 0.5])).leaderboard[-1]
+    assert (worst.model, worst.weight) == ("ResponseSurface (degree 3)", 0)
     assert "worse than the mean" in worst.remark
 
 
 def test_a_constant_output():
-    result = js.study(X, np.full(7, 0.1), js.ICX())
+    result = js.study(X, np.full(7, 0.1))
     assert result.spread == 0
-    assert result.certificate.holds
     assert sum(entry.weight for entry in result.leaderboard) == pytest.approx(1)
 
 

@@ -1,28 +1,43 @@
 import json
+import re
 
 import numpy as np
+import pandas as pd
 import pytest
-from typer.testing import CliRunner
 
 import jsurr as js
-from jsurr.cli.main import app
 
 pytestmark = pytest.mark.xdist_group("decisions")
-INPUTS = js.Inputs({"=size": js.Design(0, 4), "load": js.Normal(0, 1)})
+PROBLEM = """
+outputs = ["mass", "stress"]
+inputs."=size" = { distribution = "design", low = 0, high = 4 }
+inputs.load = { distribution = "normal", mean = 0, std = 1 }
+"""
 X = np.random.default_rng(0).uniform([0, -3.5], [4, 3.5], (60, 2))
-Y = np.c_[X[:, 0], X[:, 1] - X[:, 0]]
+RUNS = pd.DataFrame(
+    np.c_[X, X[:, 0], X[:, 1] - X[:, 0]], columns=["=size", "load", "mass", "stress"]
+)
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch):
-    monkeypatch.setattr("jax.config.update", lambda *setting: None)
+def run(tmp_path, jsurr):
+    (tmp_path / "problem.toml").write_text(PROBLEM)
 
-    def run(command, *options, inputs=INPUTS):
-        runs = js.NamedRuns(INPUTS.names, ("mass", "stress"), ("upper", "upper"), X, Y, inputs)
-        js.save(tmp_path / "m.jsurr", js.Project.fit(runs, js.ResponseSurface(1)))
-        return CliRunner().invoke(app, [command, str(tmp_path / "m.jsurr"), *options])
+    def run(command, *options, problem=tmp_path / "problem.toml"):
+        project = js.Project.fit(RUNS, problem, outputs=["mass", "stress"], model="linear")
+        js.save(tmp_path / "m.jsurr", project)
+        return jsurr(command, tmp_path / "m.jsurr", *options)
 
     return run
+
+
+def test_a_report_gives_the_risk_only_at_a_design(run, tmp_path):
+    page = tmp_path / "report.html"
+    run("report", "--report", page)
+    assert "No risk is given" in page.read_text("utf-8")
+    run("report", "--report", page, "--at", "=size=1", "--measure", "mean")
+    found = re.search(r"mean of stress is estimated at (\S+)\. ", page.read_text("utf-8"))
+    assert float(found[1]) == pytest.approx(-1, abs=0.01)
 
 
 def test_optimize_and_then_risk_at_that_design(run):
@@ -39,7 +54,7 @@ def test_optimize_and_then_risk_at_that_design(run):
 
 
 def test_suggest_writes_csv_whose_names_stay_text(run):
-    result = run("suggest", "-n", "3", "--output", "stress", inputs=None)
+    result = run("suggest", "-n", "3", "--output", "stress", problem=None)
     header, *rows = result.stdout.splitlines()
     points = np.loadtxt(rows, delimiter=",")
     assert (header, points.shape) == ("'=size,load", (3, 2))

@@ -10,19 +10,7 @@ import pytest
 import jsurr as js
 
 TRUSS = Path(__file__).parents[2] / "examples" / "truss" / "runs.csv"
-pytestmark = pytest.mark.xdist_group("cli")
-
-
-@pytest.fixture(scope="module")
-def jsurr(tmp_path_factory):
-    cache = str(tmp_path_factory.mktemp("cache"))
-    settings = os.environ | {"JAX_COMPILATION_CACHE_DIR": cache, "XLA_FLAGS": ""}
-
-    def run(*arguments):
-        command = [sys.executable, "-m", "jsurr", *map(str, arguments)]
-        return subprocess.run(command, capture_output=True, text=True, env=settings)
-
-    return run
+pytestmark = pytest.mark.xdist_group("truss")
 
 
 def test_the_example_holds_runs_of_the_truss():
@@ -30,36 +18,29 @@ def test_the_example_holds_runs_of_the_truss():
     np.testing.assert_allclose(table.y[:, 0], js.problems.truss(table.x), rtol=1e-8)
 
 
-def test_the_truss(jsurr):
-    result = jsurr("fit", TRUSS)
-    assert result.returncode == 0
+def test_the_truss_as_a_process_with_the_default_compiler(tmp_path):
+    saved, cache = tmp_path / "truss.jsurr", tmp_path / "cache"
+    settings = os.environ | {"JAX_COMPILATION_CACHE_DIR": str(cache), "XLA_FLAGS": ""}
+    options = ["--problem", TRUSS.with_name("problem.toml"), "--measure", "avar:0.9"]
+    command = [sys.executable, "-m", "jsurr", "fit", TRUSS, *options, "--save", saved]
+    result = subprocess.run(command, capture_output=True, text=True, env=settings, check=True)
     for phrase in ("leave-one-out", "Kriging", "weight", "holds", "these 80 runs only"):
         assert phrase in result.stdout
     assert "% deflection: Kriging" in result.stderr
+    assert any(cache.iterdir())
 
-
-def test_a_bound_leads_and_a_saved_file_gives_it_again(jsurr, tmp_path):
-    problem, saved = TRUSS.with_name("problem.toml"), tmp_path / "truss.jsurr"
-    text = jsurr(
-        "fit", TRUSS, "--problem", problem, "--measure", "avar:0.9", "--save", saved
-    ).stdout
-    [risk] = json.loads(jsurr("risk", saved, "--json").stdout)["deflection"]
-    assert text.startswith(f"Risk of deflection\n  AVaR 0.9: estimate {risk['estimate']:.5g}")
-    assert f"at most {risk['upper']:.5g} with 95% confidence" in text
-    assert "holds on the training runs" in text
-    assert (risk["measure"], risk["reason"]) == ("avar:0.9", None)
-    assert 1 < risk["upper"] / js.problems.truss.reference.avar[0.9] < 1.015
-    [far] = json.loads(jsurr("risk", saved, "--measure", "avar:0.99999", "--json").stdout)[
-        "deflection"
-    ]
-    assert far["upper"] is None
-    assert "too far in the tail" in far["reason"]
+    near, far = js.load(saved).risk(["avar:0.9", "avar:0.99999"])["deflection"]
+    assert result.stdout.startswith("Risk of deflection [m]\n  AVaR 0.9: estimate 0.1008")
+    assert 1 < near.upper / js.problems.truss.reference.avar[0.9] < 1.015
+    assert far.as_dict()["upper"] is None
+    assert "too far in the tail" in far.reason
 
 
 def test_a_command_does_not_overwrite_its_input(jsurr, tmp_path):
     path = tmp_path / "runs.csv"
     path.write_text(TRUSS.read_text())
-    assert "an input of this command" in jsurr("fit", path, "--save", path).stderr
+    for options in (["--save", path], ["--report", path], ["--save", "new", "--report", "new"]):
+        assert "already uses that file" in jsurr("fit", path, *options).stderr
     assert path.read_text() == TRUSS.read_text()
 
 
@@ -71,12 +52,12 @@ def test_json_agrees_with_python(jsurr):
     assert errors["ResponseSurface (degree 2)"] == pytest.approx(expected)
     assert list(errors.values()) == sorted(errors.values())
     assert sum(entry["weight"] for entry in board) == pytest.approx(1)
-    assert report["deflection"]["conservative"]["criterion"] == "AVaR 0.9"
+    assert report["deflection"]["conservative"]["criterion"] == "avar:0.9"
 
 
 def test_real_data_takes_k_folds_and_says_so(jsurr, data):
-    result = jsurr("fit", data / "uci" / "ENB2012_data.csv", "--output", "y1", "--ignore", "y2")
-    assert "768 runs of 8 inputs" in result.stdout
+    result = jsurr("fit", data / "uci" / "yacht_hydrodynamics.data")
+    assert "308 runs of 6 inputs" in result.stdout
     assert "10-fold" in result.stdout
     assert "Certificate: holds" in result.stdout
 
@@ -89,6 +70,7 @@ def test_real_data_takes_k_folds_and_says_so(jsurr, data):
         ("a,b\n1,2\n3,4\n5,\n", [], 'runs.csv, column "b": too few runs: 2 (1 more failed)'),
         ("a,b\n1,2\n3,4\n", ["--conservative", "safe"], "Use fsd, icx or avar:0.9"),
         ("a,b\n1,2\n3,4\n", ["--measure", "pof"], "pof:LIMIT"),
+        ("a,b\n1,2\n3,4\n", ["--model", "krigging"], 'Did you mean "kriging"'),
     ],
 )
 def test_a_mistake_gets_one_line(jsurr, tmp_path, content, options, message):
@@ -96,7 +78,7 @@ def test_a_mistake_gets_one_line(jsurr, tmp_path, content, options, message):
     if content:
         path.write_text(content)
     result = jsurr("fit", path, *options)
-    assert (result.returncode, result.stdout, result.stderr.count("\n")) == (1, "", 1)
+    assert (result.exit_code, result.stdout, result.stderr.count("\n")) == (1, "", 1)
     assert message in result.stderr
 
 

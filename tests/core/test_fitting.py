@@ -57,7 +57,7 @@ def spoiled(array, index, value):
         ((PLANE, X, spoiled(Y, 2, np.inf)), "y has inf in row 2"),
         ((PLANE, X, Y[1:]), "x has 5 rows and y has 4"),
         ((PLANE, X, Y, [1, 1, -1, 1, 1]), "weights has -1.0 in row 2"),
-        ((PLANE, X, Y, np.zeros(5)), "Every weight is 0"),
+        ((PLANE, X, Y, np.zeros(5)), "Every weight is zero"),
         ((PLANE, X, Y, [1, 1]), "each of 5 rows"),
         ((PLANE, [["a"]] * 5, Y), "array of numbers"),
         ((PLANE, X, 1j * Y), "complex"),

@@ -9,6 +9,7 @@ import jsurr as js
 PROBLEM = """
 [outputs.Life]
 Tail = "Lower"
+unit = "h"
 [outputs.mass]
 
 [inputs.load]
@@ -25,6 +26,8 @@ high = 3
 [correlation]
 LOAD.width = 0.5
 """
+WIDTH = 'distribution = "uniform"\nlow = 1\nhigh = 3'
+CATEGORY = 'distribution = "category"\nlevels = [2, 1, 0]'
 RUNS = "run,WIDTH,mass,life,load\n" + "".join(f"{i},{i % 3},2,{i * i},{i}\n" for i in range(1, 9))
 
 
@@ -33,7 +36,7 @@ def read(tmp_path):
     def read(problem=PROBLEM, runs=RUNS, **options):
         (tmp_path / "problem.toml").write_text(problem)
         (tmp_path / "runs.csv").write_text(runs)
-        return js.read_runs(tmp_path / "runs.csv", tmp_path / "problem.toml", **options)[0]
+        return js.read_runs(tmp_path / "runs.csv", tmp_path / "problem.toml", **options)
 
     return read
 
@@ -46,11 +49,20 @@ def test_the_example_is_the_truss():
 def test_columns_follow_the_problem(read):
     runs = read()
     assert (runs.input_names, runs.output_names) == (("load", "width"), ("Life", "mass"))
-    assert runs.tails == ("lower", "upper")
+    assert (runs.tails, runs.units) == (("lower", "upper"), ("", "", "h", ""))
     np.testing.assert_array_equal(runs.x[3], [4, 1])
     assert runs.inputs.distributions == (js.Truncated(js.LogNormal(5, 1), high=9), js.Uniform(1, 3))
     assert runs.inputs.copula[1, 0] == 0.5
     assert read(outputs=["MASS"]).output_names == read(ignore=["life"]).output_names == ("mass",)
+
+
+def test_a_category_keeps_the_problems_order(read):
+    assert read(PROBLEM.replace(WIDTH, CATEGORY)).x[:3, 1].tolist() == [1, 0, 2]
+
+
+def test_with_no_header_the_columns_are_in_the_problems_order(read):
+    runs = read(runs="5,2,7,8\n6,1,9,3\n")
+    assert (runs.x.tolist(), runs.y.tolist()) == ([[5, 2], [6, 1]], [[7, 8], [9, 3]])
 
 
 def test_names_may_differ_in_case_alone(read):
@@ -61,7 +73,8 @@ def test_names_may_differ_in_case_alone(read):
 
 
 def test_a_project_round_trips(read, tmp_path):
-    project = js.Project.fit(read(), js.ResponseSurface(1))
+    read()
+    project = js.Project.fit(tmp_path / "runs.csv", tmp_path / "problem.toml", model="linear")
     js.save(tmp_path / "m.jsurr", project)
     loaded, key = js.load(tmp_path / "m.jsurr"), jax.random.key(0)
     np.testing.assert_array_equal(loaded(project.runs.x), project(project.runs.x))
@@ -76,7 +89,14 @@ def test_a_project_round_trips(read, tmp_path):
         ("std = 1", "", r'\[inputs.load\]: "std" is missing'),
         ("std = 1", "std = -1", r"\[inputs.load\]: std must be positive"),
         ("std = 1", 'std = "1 kN"', "std: '1 kN' is not a number"),
-        ("std = 1", "std = 1,5", "not valid TOML.*line 9"),
+        ("std = 1", "std = 1,5", "not valid TOML.*line 10"),
+        ("Distribution", "distrbution", 'Did you mean "distribution"'),
+        ("unit", "unti", 'Did you mean "unit"'),
+        ("high = 9", "mode = 9", 'no key "mode"'),
+        (WIDTH, 'distribution = "category"\nlevels = ["a", "A"]', "different names"),
+        (WIDTH, f"{CATEGORY}\nprobabilities = [0.5, 0.5]", "one for each of the 3"),
+        (WIDTH, f"{CATEGORY}\nprobabilities = [1, 1, 1]", "sum to 1"),
+        (WIDTH, CATEGORY.replace("2", "5"), 'row 3, column "WIDTH": "2" is not a known level'),
         ('"uniform"', '"unifrom"', 'Did you mean "uniform"'),
         ('"Lower"', '"low"', 'Did you mean "lower"'),
         ("[correlation]", "[correlations]", 'Did you mean "correlation"'),

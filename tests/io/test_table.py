@@ -1,4 +1,7 @@
+import io
+
 import numpy as np
+import pandas as pd
 import pytest
 
 import jsurr as js
@@ -40,6 +43,9 @@ SAME = {
     "saved index": with_first_column("", "012"),
     "run numbers": with_first_column("Run No.", "789"),
     "run names": with_first_column("case", "abc"),
+    "texts that differ in every run": with_first_column("job", ["wing_a", "wing_b", "wing_c"]),
+    "dates": with_first_column("day", ["3.1.2026", "3.1.2026", "4.1.2026"]),
+    "dakota": "%eval_id interface " + with_first_column("", ["1 NO_ID"] * 3)[1:].replace(",", " "),
     "remarks": with_first_column("Remarks", ["checked", "", "redo"]),
     "mixed decimal marks": CLEAN.replace(",", ";")
     .replace("0.25", "0,25")
@@ -70,7 +76,7 @@ def test_a_quantity_with_a_bookkeeping_name_stays(read):
     assert read(with_first_column("run", ["0.25", "0.3", "0.4"])).inputs[0] == "run"
 
 
-@pytest.mark.parametrize("cell", ["", "NaN", "#N/A"])
+@pytest.mark.parametrize("cell", ["", "NaN", "#N/A", "#DIV/0!"])
 def test_failed_runs(read, cell):
     np.testing.assert_array_equal(read(CLEAN.replace("0.25", cell)).y[:, 0], [np.nan, 1, 2])
 
@@ -88,7 +94,11 @@ def test_failed_runs(read, cell):
         (CLEAN.replace("20", '"1,200"'), 'row 2, column "area": "1,200" is ambiguous'),
         ("a;b\n1,200;3\n2,500;4\n", "decimals or thousands"),
         (HEADER + "\nkN,m,mm\n" + BODY, "rows 1 and 2: either could be the header"),
-        (with_first_column("steel", "abc"), "--ignore"),
+        (with_first_column("steel", "aab"), "too many for a category.*--ignore"),
+        (with_first_column("force", ["1 kN", "2 kN", "3 kN"]), "no unit.*--category"),
+        (with_first_column("cost", ["$1", "$2", "$3"]), "no unit"),
+        (with_first_column("steel", ["a", "", "a"]), 'row 3, column "steel": the cell is empty'),
+        ("a b c d\n1 2 3 4\n1 2 3 4\n1 2\n", 'row 4, column "c": the cell is empty'),
         (with_first_column("run", ["1", "2", "Total"]), "looks like a summary"),
         (HEADER, "no runs found"),
         ("", "no runs found"),
@@ -110,6 +120,8 @@ def test_unknown_column(read):
     ("name", "shape"),
     [
         ("uci/Concrete_Data.csv", (1030, 8)),
+        ("uci/Concrete_Data.xls", (1030, 8)),
+        ("dakota/dakota_surrogate_import.dat", (100, 8)),
         ("uci/yacht_hydrodynamics.data", (308, 6)),
         ("uci/airfoil_self_noise.dat", (1503, 5)),
         ("dakota/dakota_uq_heat_eq_mlpce_import.hf.dat", (170, 9)),
@@ -123,3 +135,85 @@ def test_the_energy_files_agree(data):
     expected = np.loadtxt(data / "uci" / "ENB2012_data.csv", delimiter=",", skiprows=1)
     table = js.read_table(data / "uci" / "ENB2012_data_semicolon_decimalcomma.csv", ["y1", "y2"])
     np.testing.assert_array_equal(np.c_[table.x, table.y], expected)
+    table = js.read_table(data / "uci" / "ENB2012_data.xlsx", ["y1", "y2"])
+    np.testing.assert_allclose(np.c_[table.x, table.y], expected, atol=0.0041)
+
+
+RANDOM = np.random.default_rng(0)
+MIXED = pd.DataFrame(
+    {
+        "größe": RANDOM.normal(size=12) * 1e-7,
+        "steel grade": ["mild steel", "None", "Tool"] * 4,
+        "coat": ["yes", "no"] * 6,
+        "max stress": np.where(np.arange(12) % 5 == 1, np.nan, RANDOM.normal(size=12) * 1e9),
+    }
+)
+
+
+def with_notes_sheet(path):
+    with pd.ExcelWriter(path) as book:
+        pd.DataFrame({"read me": ["by the solver"]}).to_excel(book, sheet_name="notes", index=False)
+        MIXED.to_excel(book, sheet_name="runs", startrow=3, startcol=1, index=False)
+
+
+SAVERS = {
+    "plain.csv": lambda path: MIXED.to_csv(path, index=False),
+    "indexed.csv": lambda path: MIXED.to_csv(path, na_rep="NaN"),
+    "german.csv": lambda path: MIXED.to_csv(path, sep=";", decimal=",", encoding="cp1252"),
+    "tabs.txt": lambda path: MIXED.to_csv(path, sep="\t", index=False, encoding="utf-16"),
+    "aligned.txt": lambda path: path.write_text(
+        MIXED.to_string(index=False, na_rep="", float_format="{:.17g}".format, col_space=30),
+        "utf-8",
+    ),
+    "errors.xlsx": lambda path: MIXED.to_excel(path, index=False, na_rep="#N/A"),
+    "titled.XLSX": with_notes_sheet,
+}
+
+
+@pytest.mark.parametrize("name", [*SAVERS, "a DataFrame"])
+def test_categories_and_failed_runs_however_they_are_saved(tmp_path, name):
+    if name in SAVERS:
+        SAVERS[name](tmp_path / name.lower())
+        (tmp_path / name.lower()).rename(tmp_path / name)
+    table = js.read_table(tmp_path / name if name in SAVERS else MIXED)
+    assert [*table.inputs, *table.outputs] == list(MIXED)
+    assert table.levels == [(), ("mild steel", "None", "Tool"), ("no", "yes")]
+    # A workbook keeps 16 digits.
+    expected = np.c_[MIXED["größe"], [0, 1, 2] * 4, [1, 0] * 6, MIXED["max stress"]]
+    np.testing.assert_allclose(
+        np.c_[table.x, table.y], expected, rtol=1e-15 * ("xls" in name.lower())
+    )
+    assert "steel grade is a category: mild steel, None, Tool." in table.remarks
+
+
+def test_a_choice_of_sheet(tmp_path):
+    path = tmp_path / "runs.xlsx"
+    with pd.ExcelWriter(path) as book:
+        MIXED.to_excel(book, sheet_name="First")
+        pd.read_csv(io.StringIO(CLEAN.replace("20", "x"))).to_excel(book, sheet_name="Second")
+    with pytest.raises(ValueError, match=r"First, Second all hold numbers.*--sheet"):
+        js.read_table(path)
+    with pytest.raises(ValueError, match='sheet "Second", row 2, column "area": "x"'):
+        js.read_table(path, sheet="second")
+    assert len(js.read_table(path, sheet="first").x) == 12
+    path.write_text(CLEAN)
+    with pytest.raises(ValueError, match="not a readable workbook"):
+        js.read_table(path)
+
+
+def test_numbers_are_a_category_only_if_the_user_says_so(read):
+    content = with_first_column("alloy", ["7075", "6061", "7075.0"])
+    assert read(content).levels[0] == ()
+    assert read(content, categories="ALLOY").x[:, 0].tolist() == [1, 0, 1]
+
+
+def test_other_outputs_do_not_become_inputs_unsaid(read):
+    assert read("a response_fn_1 response_fn_2\n1 2 3\n").inputs == ["a"]
+    assert "named like the output: y1" in read("a,y1,y2\n1,2,3\n4,5,6\n").remarks[0]
+
+
+def test_a_blank_among_spaces_is_a_failed_run_only_if_no_other_cell_could_be_missing(read):
+    content = "a b c d\n1 2 3 4\n1 2 3 4\n5 6 7\n"
+    assert np.isnan(read(content).y[2, 0])
+    with pytest.raises(ValueError, match="row 4: 3 cells"):
+        read(content, outputs=["c", "d"])

@@ -1,0 +1,32 @@
+"""``jsurr report``."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from jsurr.cli.options import AsJson, At, Measures, SavedFile, as_design
+from jsurr.cli.terminal import print_json, progress_bar, remark, working
+
+
+def command(
+    saved: SavedFile,
+    report: Annotated[Path, typer.Option(metavar="R.html", help="The file to write.")],
+    measures: Measures = None,
+    at: At = None,
+    as_json: AsJson = False,
+) -> None:
+    """Write one HTML file for a reviewer.
+
+    Example: jsurr report truss.jsurr --report truss.html --measure pof:0.11
+    """
+    with working() as js, progress_bar() as update:
+        from jsurr.io.writing import check_destination
+        from jsurr.workflow.storage import load_project
+
+        check_destination(report, [saved])
+        project = load_project(saved)
+        js.write_report(report, project, measures or (), design=as_design(at), progress=update)
+    if as_json:
+        print_json({"report": str(report)})
+    remark(f"Wrote {report}.")

@@ -1,0 +1,141 @@
+"""Runs with their names, units and distributions, from a table and its problem file."""
+
+import dataclasses
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from jsurr.core.arguments import Runs, as_runs
+from jsurr.errors import JsurrError
+from jsurr.inputs.distributions import Distribution, Uniform
+from jsurr.inputs.joint import Inputs
+from jsurr.inputs.variations import Categorical, Moved
+from jsurr.io.grid import Grid, Source, read_grid
+from jsurr.io.problem_file import read_problem
+from jsurr.io.table import as_table
+from jsurr.numerics.checks import as_names
+from jsurr.numerics.spelling import find_name
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class NamedRuns:
+    input_names: tuple[str, ...]
+    output_names: tuple[str, ...]
+    tails: tuple[str, ...]  # each output's bad one
+    x: np.ndarray
+    y: np.ndarray
+    inputs: Inputs | None
+    levels: tuple[tuple[str, ...], ...]  # for each input; empty unless it is a category
+    units: tuple[str, ...]  # for each input and then each output; empty if unknown
+    remarks: tuple[str, ...]  # what was decided about the table
+
+    def __post_init__(self) -> None:
+        n, d, q = len(self.x), len(self.input_names), len(self.output_names)
+        sizes = (self.x.shape, self.y.shape, len(self.tails), len(self.levels), len(self.units))
+        if sizes != ((n, d), (n, q), q, d, d + q):
+            raise JsurrError("x, y, their names, tails, levels and units differ in size.")
+
+    def output(self, name: str | None) -> int:
+        """Its column in y. None will do if there is only one."""
+        names = self.output_names
+        if name is None and len(names) > 1:
+            raise JsurrError(f"Choose one with --output. The outputs are {', '.join(names)}.")
+        return 0 if name is None else find_name(name, names, "--output", "output")
+
+    def unit(self, name: str) -> str:
+        return self.units[(*self.input_names, *self.output_names).index(name)]
+
+    def titled(self, name: str) -> str:
+        """The name and its unit."""
+        return f"{name} [{self.unit(name)}]" if self.unit(name) else name
+
+    def of_output(self, output: int) -> Runs:
+        return as_runs(self.x, np.asarray(self.y)[:, output], None)
+
+    def population(self) -> Inputs:
+        """The distributions; or else each input even over its range, or as its levels occur."""
+
+        def spread(values: np.ndarray, levels: tuple[str, ...]) -> Distribution:
+            if levels:
+                return Categorical(np.bincount(values.astype(int)) / len(values))
+            return Moved(Uniform(0, 1), values.min(), np.ptp(values))
+
+        columns = zip(self.input_names, np.asarray(self.x).T, self.levels, strict=True)
+        return self.inputs or Inputs({name: spread(*column) for name, *column in columns})  # pyright: ignore[reportArgumentType]
+
+
+def as_frame(x: Any, names: Sequence[str], levels: Sequence[Sequence[str]]) -> pd.DataFrame:
+    """Points by name, with each category's level in words."""
+    columns = zip(names, np.asarray(x).T, levels, strict=True)
+    return pd.DataFrame({n: np.array(own)[v.astype(int)] if own else v for n, v, own in columns})
+
+
+def with_header(grid: Grid, inputs: Sequence[str], outputs: Sequence[str]) -> Grid:
+    """Name the columns of a table with no header, if only one way fits."""
+    if grid.has_header:
+        return grid
+    for row in grid.skipped:
+        if {name.casefold() for name in inputs} <= {cell.casefold() for cell in row.cells}:
+            raise JsurrError(
+                f"{grid.place}, row {row.line}: the header has fewer cells than the rows below "
+                "it. Name every column, and write decimal points in a file that commas separate."
+            )
+    width = len(grid.columns)
+    if width == len(inputs):
+        return grid.renamed(inputs)
+    if all(re.fullmatch(r"x\d+|y", name) for name in inputs):
+        return grid if "y" in inputs else grid.renamed([f"x{j + 1}" for j in range(width)])
+    if width == len(inputs) + len(outputs):
+        return grid.renamed([*inputs, *outputs])
+    raise JsurrError(
+        f"{grid.place}: it has no header and {width} columns, where there are {len(inputs)} "
+        f"inputs. Add a row of names: {', '.join(inputs)}."
+    )
+
+
+def read_runs(
+    source: Source,
+    problem: str | Path | None = None,
+    outputs: Sequence[str] = (),
+    ignore: Sequence[str] = (),
+    *,
+    categories: Sequence[str] = (),
+    sheet: str | None = None,
+) -> NamedRuns:
+    """``read_table``, with the columns in the order of the problem file if there is one."""
+    grid = read_grid(source, sheet)
+    if problem is None:
+        table = as_table(grid, outputs, ignore, categories)
+        names, inputs, tails, units = (tuple(table.inputs), tuple(table.outputs)), None, {}, {}
+    else:
+        if categories:
+            raise JsurrError(f'{problem}: give a category there, as distribution = "category".')
+        found = read_problem(problem)
+        inputs, tails, units = found.inputs, found.outputs, found.units
+        # The problem's spelling of a name stands, whatever the letter case of the column.
+        spelling = {name.casefold(): name for name in tails} | {name: name for name in tails}
+
+        def spelt(name: str) -> str:
+            return spelling.get(name) or spelling.get(name.casefold(), name)
+
+        everything = [*inputs.names, *(tails or ["y"])]
+        if len(grid.columns) == len(everything) and not set(inputs.names) <= set(grid.names):
+            grid = with_header(grid, everything, ())
+        chosen = outputs or [name for name in tails if name not in map(spelt, as_names(ignore))]
+        levels = dict(zip(inputs.names, found.levels, strict=True))
+        table = as_table(grid, chosen, ignore, inputs=levels, spare=[*tails])
+        names = (inputs.names, tuple(map(spelt, table.outputs)))
+    return NamedRuns(
+        *names,
+        tuple(tails.get(name, "upper") for name in names[1]),
+        table.x,
+        table.y,
+        inputs,
+        tuple(table.levels),
+        tuple(units.get(name, "") for name in (*names[0], *names[1])),
+        tuple(table.remarks),
+    )

@@ -1,0 +1,75 @@
+"""The report's first lines, for a reader who knows no statistics."""
+
+from jsurr.analysis.risk_estimate import RiskEstimate
+from jsurr.analysis.sensitivity import ShapleyEffects, SobolIndices
+from jsurr.conservative.support import LOOSE_FIT, POOR_FIT
+from jsurr.risk.measure import Measure
+from jsurr.risk.probabilities import FailureProbability, Probability
+from jsurr.risk.tails import AVaR, Quantile
+from jsurr.workflow.summary import Summary
+
+CLOSE_FIT = 0.05
+# The inputs that are named explain this much together, and are at most so many.
+MOST_OF_IT, MOST_NAMED = 0.7, 4
+
+
+def is_poor(summary: Summary) -> bool:
+    return not summary.fitted.rmse <= POOR_FIT * summary.spread
+
+
+def accuracy(summary: Summary) -> str:
+    if summary.spread == 0:
+        return f"{summary.name} is the same in every run, so the model is that constant."
+    share = summary.fitted.rmse / summary.spread
+    grades = {CLOSE_FIT: "closely", LOOSE_FIT: "fairly well", POOR_FIT: "only roughly"}
+    grade = next((word for limit, word in grades.items() if share <= limit), None)
+    start = f"The model predicts {summary.name} {grade}."
+    if grade is None:
+        start = (
+            f"Do not rely on this model: it predicts {summary.name} little better than the mean."
+        )
+    return (
+        f"{start} On runs that it had not seen, it typically missed by "
+        f"{summary.with_unit(summary.fitted.rmse, 2)}, which is {share:.1%} of the standard "
+        "deviation between runs."
+    )
+
+
+def _subject(measure: Measure, summary: Summary) -> str:
+    name, upper = summary.name, measure.tail == "upper"
+    if isinstance(measure, Probability):
+        kind = "probability" if isinstance(measure, FailureProbability) else "buffered probability"
+        limit = summary.with_unit(measure.threshold, 6)
+        return f"The {kind} that {name} {'exceeds' if upper else 'falls below'} {limit}"
+    if isinstance(measure, AVaR):
+        tail = f"{100 * (1 - measure.level):.6g}%"
+        return f"The average {name} in the {'highest' if upper else 'lowest'} {tail} of cases"
+    if isinstance(measure, Quantile):
+        side = "below" if upper else "above"
+        return f"The value that {name} stays {side} in {100 * measure.level:.6g}% of cases"
+    return f"The mean of {name}"
+
+
+def risk(found: RiskEstimate, summary: Summary) -> str:
+    def figure(value: float) -> str:
+        return (
+            f"{value:.4g}"
+            if isinstance(found.measure, Probability)
+            else summary.with_unit(value, 5)
+        )
+
+    start = f"{_subject(found.measure, summary)} is estimated at {figure(float(found.estimate))}"
+    if found.reason:
+        return f"{start}, but the runs support no bound on it. {found.reason}"
+    return (
+        f"{start}. With {found.percent} confidence it is {found.side} {figure(float(found.upper))}."
+    )
+
+
+def drivers(shares: SobolIndices | ShapleyEffects) -> str:
+    ranking, named = shares.ranking, []
+    for j, share in ranking[:MOST_NAMED]:
+        if sum(part for _, part in named) < MOST_OF_IT * sum(part for _, part in ranking):
+            named.append((shares.names[j], share))
+    listed = ", ".join(f"{name} ({share:.0%})" for name, share in named)
+    return f"In the model, its variance depends most on {listed}."

@@ -1,0 +1,24 @@
+"""The first runs to make."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from jsurr.errors import JsurrError
+from jsurr.inputs.designs import latin_hypercube
+from jsurr.io.named_runs import as_frame
+from jsurr.io.problem_file import read_problem
+from jsurr.numerics.checks import as_count, seeded_key
+from jsurr.numerics.precision import require_x64
+
+MAX_POINTS = 10**6
+
+
+def doe(problem: str | Path, n: int, *, seed: int = 0) -> pd.DataFrame:
+    """An optimised Latin hypercube of a problem file's inputs."""
+    require_x64()
+    if as_count("n", n, 1) > MAX_POINTS:
+        raise JsurrError(f"n must be at most {MAX_POINTS:,}, not {n:,}.")
+    found = read_problem(problem)
+    x = latin_hypercube(found.inputs, n, key=seeded_key(seed))
+    return as_frame(x, found.inputs.names, found.levels)

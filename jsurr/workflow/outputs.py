@@ -1,0 +1,120 @@
+"""All that is fitted for one output of a project."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from jsurr.analysis.risk_bound import fit_and_test
+from jsurr.analysis.study import Progress, Study, study
+from jsurr.conservative.certificate import certify
+from jsurr.conservative.evidence import Evidence
+from jsurr.conservative.model import Conservative
+from jsurr.core.fitting import as_model, fit
+from jsurr.core.model import Model
+from jsurr.core.surrogate import Surrogate
+from jsurr.ensemble.auto import Auto
+from jsurr.errors import JsurrError
+from jsurr.inputs.joint import Inputs
+from jsurr.io.named_runs import NamedRuns
+from jsurr.models.categories import WithCategories, indicators
+from jsurr.models.kriging import Kriging
+from jsurr.models.polynomials import ResponseSurface
+from jsurr.models.rbf import RBF
+from jsurr.models.sparse_pce import SparsePCE
+from jsurr.numerics.spelling import find_name
+from jsurr.risk.names import parse_criterion
+
+MODELS: dict[str, Callable[[Inputs | None], Model]] = {
+    "auto": Auto,
+    "kriging": lambda inputs: Kriging(),
+    "rbf": lambda inputs: RBF("cubic"),
+    "pce": SparsePCE,
+    "linear": lambda inputs: ResponseSurface(1),
+    "quadratic": lambda inputs: ResponseSurface(2),
+    "cubic": lambda inputs: ResponseSurface(3),
+}
+
+
+@dataclasses.dataclass(frozen=True)
+class ConservativeFit:
+    model: str
+    criterion: str  # as typed, such as "avar:0.9"
+    surrogate: Surrogate
+    margin: float  # of the certificate, which holds if this is at least 0
+    bias: float  # the mean of prediction minus y, on the runs
+    rmse: float  # on the runs
+
+
+@dataclasses.dataclass(frozen=True)
+class FittedOutput:
+    model: str
+    evidence: Evidence
+    study: Study | None  # None if the model was named
+    conservative: ConservativeFit | None
+
+    @property
+    def errors(self) -> np.ndarray:
+        """y minus its held-out prediction; NaN for a failed run or a repeated point."""
+        return np.where(np.asarray(self.evidence.folds) >= 0, self.evidence.errors, np.nan)
+
+    @property
+    def rmse(self) -> float:
+        return float(np.sqrt(np.nanmean(self.errors**2)))
+
+    @property
+    def folds(self) -> int | None:
+        """None is leave-one-out."""
+        return None if self.evidence.refits is None else int(np.max(self.evidence.folds)) + 1
+
+
+def level_counts(runs: NamedRuns) -> tuple[int, ...]:
+    return tuple(map(len, runs.levels))
+
+
+def choose_model(model: str | Model | None, runs: NamedRuns) -> Model:
+    if model is None or isinstance(model, str):
+        build = [*MODELS.values()][find_name(model or "auto", [*MODELS], "--model", "model")]
+        return build(None if any(runs.levels) else runs.inputs)
+    return as_model(model)
+
+
+def fit_named_output(
+    runs: NamedRuns, output: int, model: Model | None, criterion: str | None, progress: Progress
+) -> FittedOutput:
+    """With no ``model``, it is ``Auto``, beside a leaderboard and a conservative polynomial."""
+    own, counts = runs.of_output(output), level_counts(runs)
+    _require_every_level(runs, own.x[~np.isnan(own.y)])
+
+    def encoded(model: Model) -> Model:
+        levels = {j: count for j, count in enumerate(counts) if count}
+        return WithCategories(model, levels) if levels else model
+
+    found, base = None, model
+    if model is None:
+        x = indicators(own.x, counts) if any(counts) else own.x
+        found = study(x, own.y, progress=lambda task, share: progress(task, share / 2))
+        model, base, criterion = choose_model(None, runs), found.best_polynomial, criterion or "fsd"
+    conservative = None
+    if criterion and base:
+        safe = Conservative(base, parse_criterion(criterion, runs.tails[output]))
+        progress(safe.label, 0.5)
+        conservative = _certified(fit(encoded(safe), *own), safe, criterion, own.x, own.y)
+    progress(f"{model.label} and its refits", 0.6)
+    return FittedOutput(model.label, fit_and_test(encoded(model), own), found, conservative)
+
+
+def _certified(surrogate: Any, model: Conservative, text: str, x: Any, y: Any) -> ConservativeFit:
+    excess, margin = np.asarray(surrogate(x)) - y, certify(surrogate, x, y, model.criterion).margin
+    figures = (margin, np.nanmean(excess), np.sqrt(np.nanmean(excess**2)))
+    return ConservativeFit(model.label, text, surrogate, *map(float, figures))
+
+
+def _require_every_level(runs: NamedRuns, x: np.ndarray) -> None:
+    for name, levels, codes in zip(runs.input_names, runs.levels, x.T, strict=True):
+        for code in sorted(set(range(len(levels))) - set(codes)):
+            raise JsurrError(
+                f'no run succeeded with {name} = "{levels[code]}", so nothing can be said of it. '
+                "Add such runs, or remove that level."
+            )

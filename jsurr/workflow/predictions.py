@@ -1,0 +1,82 @@
+"""Predictions as a table, with intervals and a mark on each row that extrapolates."""
+
+import itertools
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from jsurr.analysis.extrapolation import at_an_edge, reach
+from jsurr.conservative.intervals import safety_margin
+from jsurr.core.surrogate import Surrogate
+from jsurr.io.named_runs import NamedRuns
+from jsurr.io.points import Points
+from jsurr.models.categories import indicators
+from jsurr.numerics.checks import as_level
+from jsurr.workflow.outputs import FittedOutput, level_counts
+
+
+def place_among(runs: NamedRuns, present: np.ndarray, x: np.ndarray) -> tuple[np.ndarray, ...]:
+    """For each point, the inputs whose range it leaves, and whether it is remote."""
+    known, counts = np.asarray(runs.x)[present], level_counts(runs)
+    if not any(counts):
+        return reach(known, x)
+    beyond, remote = reach(*(np.asarray(indicators(each, counts)) for each in (known, x)))
+    firsts = np.cumsum([0, *(max(1, count - 1) for count in counts)])[:-1]
+    return beyond[:, firsts], remote
+
+
+def tabulate(
+    points: Points,
+    runs: NamedRuns,
+    fits: Sequence[FittedOutput],
+    surrogates: Sequence[Surrogate],
+    level: float,
+) -> pd.DataFrame:
+    level, x, remarks = as_level("level", level), points.x, list(points.remarks)
+    # Outputs that failed in the same runs share one search.
+    patterns, pattern_of = np.unique(~np.isnan(np.asarray(runs.y)).T, axis=0, return_inverse=True)
+    places = [place_among(runs, present, x) for present in patterns]
+    values, extras = {}, {}
+    for output, (name, fitted) in enumerate(zip(runs.output_names, fits, strict=True)):
+        beyond, remote = places[pattern_of[output]]
+        inside, outside = _margins(np.asarray(runs.x), fitted.errors, level)
+        half = np.where(remote, np.inf, np.where(beyond.any(axis=1), outside, inside))
+        half[np.isinf(half)] = np.nan
+        values[name] = estimate = np.asarray(surrogates[output](x))
+        if surrogates[output] is not fitted.evidence.surrogate:
+            extras[f"{name}_estimate"] = estimate = np.asarray(fitted.evidence.surrogate(x))
+        extras |= {f"{name}_low": estimate - half, f"{name}_high": estimate + half}
+        if np.isinf(inside):
+            remarks.append(f"Too few runs of {name} for a {level:g} interval. Lower --level.")
+
+    beyond, remote = (np.any(each, axis=0) for each in zip(*places, strict=True))
+    extras |= {"extrapolates": beyond.any(axis=1) | remote, "why": _why(runs, beyond, remote)}
+    if count := extras["extrapolates"].sum():
+        remarks.append(
+            f"{count} of {len(x)} rows extrapolate. Those that lie further out than any held-out "
+            "run get no interval."
+        )
+    for name, column in extras.items():
+        while name in values or name in points.frame:
+            name += "_"
+        values[name] = column
+    table = pd.concat([points.frame, pd.DataFrame(values, index=points.frame.index)], axis=1)
+    table.attrs["remarks"] = remarks
+    return table
+
+
+def _margins(x: np.ndarray, errors: np.ndarray, level: float) -> tuple[float, float]:
+    """Within the runs' range; and beyond it, where only the runs at its edge were tested."""
+    tested = ~np.isnan(errors)
+    at_edges = np.full_like(errors, np.nan)
+    at_edges[tested] = np.where(at_an_edge(x[tested]), errors[tested], np.nan)
+    inside, outside = np.asarray(safety_margin(np.c_[errors, at_edges], level, "both"))
+    return inside, max(inside, outside)
+
+
+def _why(runs: NamedRuns, beyond: np.ndarray, remote: np.ndarray) -> np.ndarray:
+    reasons, names = np.where(remote, "far from every run", "").astype(object), runs.input_names
+    for row in np.flatnonzero(beyond.any(axis=1)):
+        reasons[row] = "beyond the range of " + " and ".join(itertools.compress(names, beyond[row]))
+    return reasons

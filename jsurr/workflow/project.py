@@ -1,0 +1,229 @@
+"""Named runs with a tested model of each output: what the command line saves and reads."""
+
+import dataclasses
+import functools
+import importlib.metadata
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import jax.numpy as jnp
+import pandas as pd
+from jaxtyping import Array
+
+from jsurr.analysis.goals import parse_limit, parse_risk
+from jsurr.analysis.next_runs import suggest
+from jsurr.analysis.optimization import Optimum, optimize_tested
+from jsurr.analysis.risk_bound import as_design, bound_risks
+from jsurr.analysis.risk_estimate import RiskEstimate
+from jsurr.analysis.sensitivity import ShapleyEffects, SobolIndices, shapley, sobol
+from jsurr.analysis.study import Progress, quietly
+from jsurr.conservative.calibrated import SAMPLES
+from jsurr.conservative.evidence import Evidence
+from jsurr.core.arguments import Runs
+from jsurr.core.model import Model
+from jsurr.core.surrogate import Surrogate
+from jsurr.errors import JsurrError
+from jsurr.io.grid import Source
+from jsurr.io.named_runs import NamedRuns, as_frame, read_runs
+from jsurr.io.points import read_points
+from jsurr.numerics.checks import as_confidence, as_names, as_seed, seeded_key
+from jsurr.numerics.precision import require_x64
+from jsurr.risk.names import parse_criterion, parse_measure
+from jsurr.workflow.outputs import FittedOutput, choose_model, fit_named_output
+from jsurr.workflow.predictions import tabulate
+from jsurr.workflow.settings import Settings, fit_command
+from jsurr.workflow.summary import as_data, as_text
+
+DEFAULT_MEASURE = "avar:0.9"
+# This gives shares to about 0.01, which is finer than a surrogate's own error in them.
+SENSITIVITY_SAMPLES = 2**12
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class Project:
+    """It prints as ``jsurr fit`` does. Called on an array (m, d), it predicts (m, q)."""
+
+    runs: NamedRuns
+    outputs: tuple[FittedOutput, ...]
+    settings: Settings
+
+    @classmethod
+    def fit(
+        cls,
+        table: Source,
+        problem: str | Path | None = None,
+        *,
+        outputs: Sequence[str] = (),
+        ignore: Sequence[str] = (),
+        categories: Sequence[str] = (),
+        sheet: str | None = None,
+        model: str | Model | None = None,
+        conservative: str | None = None,
+        measures: Sequence[str] = (),
+        confidence: float = 0.95,
+        seed: int = 0,
+        progress: Progress = quietly,
+    ) -> "Project":
+        """What ``jsurr fit`` does, for a file or a DataFrame. The arguments are its options.
+
+        ``progress`` is called with the task in hand and the share of the job that is done.
+        """
+        require_x64()
+        runs = read_runs(table, problem, outputs, ignore, categories=categories, sheet=sheet)
+        # Mistakes are named now, and not after the fits.
+        chosen = None if model is None else choose_model(model, runs)
+        measures, confidence, seed = as_names(measures), as_confidence(confidence), as_seed(seed)
+        for text in measures:
+            parse_measure(text)
+            as_design(runs.inputs, None)
+        if conservative is not None:
+            parse_criterion(conservative)
+
+        fitted, count = [], len(runs.output_names)
+        for output, name in enumerate(runs.output_names):
+
+            def report(task: str, share: float, output: int = output, name: str = name) -> None:
+                progress(f"{name}: {task}", (output + share) / count)
+
+            try:
+                fitted.append(fit_named_output(runs, output, chosen, conservative, report))
+            except JsurrError as error:
+                place = "the DataFrame" if isinstance(table, pd.DataFrame) else table
+                raise type(error)(f'{place}, column "{name}": {error}') from None
+
+        columns = {"output": outputs, "ignore": ignore, "category": categories, "measure": measures}
+        command = fit_command(
+            table,
+            problem,
+            sheet=sheet,
+            **{option: as_names(names) for option, names in columns.items()},
+            model=getattr(model, "label", model),
+            conservative=conservative,
+            confidence=confidence,
+            seed=seed,
+        )
+        version = importlib.metadata.version("jsurr")
+        asked = Settings(tuple(measures), confidence, seed, bool(conservative), command, version)
+        return cls(runs, tuple(fitted), asked)
+
+    @property
+    def dimension(self) -> int:
+        return len(self.runs.input_names)
+
+    @property
+    def surrogates(self) -> list[Surrogate]:
+        """What predicts each output: the conservative fit, if one was asked for."""
+        return [
+            each.conservative.surrogate
+            if each.conservative and self.settings.conservative
+            else each.evidence.surrogate
+            for each in self.outputs
+        ]
+
+    def __call__(self, x: Any) -> Array:
+        if isinstance(x, pd.DataFrame):
+            x = read_points(x, self.runs).x
+        return jnp.stack([surrogate(x) for surrogate in self.surrogates], axis=-1)
+
+    def predict(
+        self, table: Source, level: float = 0.9, *, sheet: str | None = None
+    ) -> pd.DataFrame:
+        """Each row's outputs, their intervals, and whether it extrapolates.
+
+        An interval is NaN where no held-out run speaks for it. ``attrs["remarks"]`` says why.
+        """
+        points = read_points(table, self.runs, sheet)
+        return tabulate(points, self.runs, self.outputs, self.surrogates, level)
+
+    @property
+    def measures(self) -> tuple[str, ...]:
+        return self.settings.measures or (DEFAULT_MEASURE,)
+
+    def risk(
+        self,
+        measures: Sequence[str] = (),
+        confidence: float | None = None,
+        *,
+        outputs: Sequence[str] = (),
+        design: Mapping[str, Any] | None = None,
+        seed: int | None = None,
+    ) -> dict[str, list[RiskEstimate]]:
+        """``estimate_risk`` for each output, with no refit. The defaults are those of the fit."""
+        runs, texts = self.runs, as_names(measures) or self.measures
+        asked = (self._confidence(confidence), self._key(seed), SAMPLES)
+        return {
+            runs.output_names[output]: bound_risks(
+                *self._tested(output),
+                runs.inputs,
+                [parse_measure(text, runs.tails[output]) for text in texts],
+                *asked,
+                as_design(runs.inputs, design),
+            )
+            for output in map(runs.output, as_names(outputs) or runs.output_names)
+        }
+
+    @functools.cached_property
+    def risks(self) -> dict[str, list[RiskEstimate]]:
+        """For the measures that were named at the fit."""
+        return self.risk() if self.settings.measures else {}
+
+    def sensitivity(self, *, seed: int | None = None) -> dict[str, SobolIndices | ShapleyEffects]:
+        """Sobol indices, or for correlated inputs Shapley effects, under ``runs.population()``."""
+        inputs, key = self.runs.population(), self._key(seed)
+        analyse, times = (sobol, 1) if inputs.independent else (shapley, 4)
+        return {
+            name: analyse(
+                each.evidence.surrogate, inputs, key=key, samples=times * SENSITIVITY_SAMPLES
+            )
+            for name, each in zip(self.runs.output_names, self.outputs, strict=True)
+        }
+
+    def suggest(
+        self,
+        n: int,
+        measure: str | None = None,
+        output: str | None = None,
+        *,
+        seed: int | None = None,
+    ) -> pd.DataFrame:
+        """The next runs for one output. With no distributions, they fill the box of the runs."""
+        runs, index = self.runs, self.runs.output(output)
+        goal = None if measure is None else parse_measure(measure, runs.tails[index])
+        evidence, (x, y, _) = self._tested(index)
+        points = suggest(evidence.surrogate, x, y, runs.population(), n, goal, key=self._key(seed))
+        return as_frame(points, runs.input_names, runs.levels)
+
+    def optimize(
+        self,
+        minimize: str,
+        subject_to: Sequence[str] = (),
+        confidence: float | None = None,
+        *,
+        seed: int | None = None,
+    ) -> Optimum:
+        """``optimize``, for a cost like "mass" and limits like "deflection:avar:0.9<=0.11"."""
+        runs, named = self.runs, (self.runs.output_names, self.runs.tails)
+        if runs.inputs is None:
+            raise JsurrError("No design variables are known. Fit again, with --problem.")
+        limits = [parse_limit(text, *named) for text in as_names(subject_to)]
+        asked = (self._confidence(confidence), self._key(seed))
+        return optimize_tested(
+            self._tested, runs.inputs, parse_risk(minimize, *named), limits, *asked
+        )
+
+    def as_dict(self) -> dict[str, Any]:
+        """What ``jsurr fit --json`` prints."""
+        return as_data(self.runs, self.outputs, self.settings.measures, self.risks)
+
+    def __repr__(self) -> str:
+        return as_text(self.runs, self.outputs, self.risks, self.settings.conservative)
+
+    def _tested(self, output: int) -> tuple[Evidence, Runs]:
+        return self.outputs[output].evidence, self.runs.of_output(output)
+
+    def _confidence(self, confidence: float | None) -> float:
+        return as_confidence(self.settings.confidence if confidence is None else confidence)
+
+    def _key(self, seed: int | None) -> Array:
+        return seeded_key(self.settings.seed if seed is None else seed)

@@ -1,0 +1,112 @@
+"""``save`` and ``load``, and the types that a file can hold."""
+
+from pathlib import Path
+from typing import Any
+
+import jax
+
+from jsurr.analysis.study import Entry, Study
+from jsurr.conservative.calibrated import CalibratedSurrogate
+from jsurr.conservative.certificate import Certificate
+from jsurr.conservative.evidence import Evidence
+from jsurr.conservative.intervals import IntervalSurrogate
+from jsurr.conservative.model import ConservativeSurrogate
+from jsurr.conservative.smoothed_fit import Convergence
+from jsurr.core.diagnostics import Diagnostics
+from jsurr.core.surrogate import Surrogate
+from jsurr.ensemble.blend import Blend
+from jsurr.errors import JsurrError
+from jsurr.inputs.bounded import Truncated
+from jsurr.inputs.joint import Inputs
+from jsurr.io.archive import encode, read_archive, write_archive
+from jsurr.io.named_runs import NamedRuns
+from jsurr.io.problem_file import DISTRIBUTIONS
+from jsurr.models.basis import GradedBasis, Recurrence, SparseBasis
+from jsurr.models.categories import Encoded
+from jsurr.models.correlations import Interacting, Product, Radial, WithSlopes
+from jsurr.models.kernel_runs import Frame, KernelSum
+from jsurr.models.log_output import Exponentiated
+from jsurr.models.polynomials import Chaos, Polynomial
+from jsurr.models.posterior import KrigingSurrogate
+from jsurr.models.rbf import RBFSurrogate
+from jsurr.models.subspace import ActiveSubspace, Projected
+from jsurr.models.warped_kriging import WarpedSurrogate
+from jsurr.numerics.checks import as_instance
+from jsurr.numerics.precision import require_x64
+from jsurr.numerics.scaling import Scaling
+from jsurr.workflow.outputs import ConservativeFit, FittedOutput
+from jsurr.workflow.project import Project
+from jsurr.workflow.settings import Settings
+
+# The only types that a file can hold. A tag never changes, wherever its class moves.
+_TYPES: dict[str, type] = {
+    "active_subspace": ActiveSubspace,
+    "blend": Blend,
+    "calibrated": CalibratedSurrogate,
+    "certificate": Certificate,
+    "chaos": Chaos,
+    "conservative": ConservativeSurrogate,
+    "conservative_fit": ConservativeFit,
+    "convergence": Convergence,
+    "diagnostics": Diagnostics,
+    "encoded": Encoded,
+    "entry": Entry,
+    "evidence": Evidence,
+    "exponentiated": Exponentiated,
+    "fitted_output": FittedOutput,
+    "frame": Frame,
+    "graded_basis": GradedBasis,
+    "inputs": Inputs,
+    "interacting_kernel": Interacting,
+    "intervals": IntervalSurrogate,
+    "kernel_sum": KernelSum,
+    "kriging": KrigingSurrogate,
+    "named_runs": NamedRuns,
+    "polynomial": Polynomial,
+    "product_kernel": Product,
+    "project": Project,
+    "projected": Projected,
+    "radial_kernel": Radial,
+    "rbf": RBFSurrogate,
+    "recurrence": Recurrence,
+    "scaling": Scaling,
+    "settings": Settings,
+    "slope_kernel": WithSlopes,
+    "sparse_basis": SparseBasis,
+    "study": Study,
+    "truncated": Truncated,
+    "warped": WarpedSurrogate,
+    **DISTRIBUTIONS,
+}
+
+
+def can_save(surrogate: Surrogate) -> bool:
+    try:
+        encode(surrogate, _TYPES)
+    except JsurrError:
+        return False
+    return True
+
+
+def save(path: str | Path, surrogate: Surrogate | Project) -> None:
+    """Write a fitted surrogate or project. A failed write leaves any earlier file whole."""
+    as_instance("surrogate", surrogate, Surrogate | Project, "the result of js.fit")
+    write_archive(Path(path), surrogate, _TYPES)
+
+
+def load(path: str | Path) -> Any:
+    """Read what ``save`` wrote. The predictions are the same to the last bit."""
+    require_x64()
+    return read_archive(Path(path), _TYPES, _check_shapes)
+
+
+def load_project(path: str | Path) -> Project:
+    if not isinstance(found := load(path), Project):
+        raise JsurrError(
+            f"{path}: it holds a surrogate but no runs. Make it with jsurr fit --save."
+        )
+    return found
+
+
+def _check_shapes(found: Surrogate | Project) -> None:
+    jax.eval_shape(lambda x: found(x), jax.ShapeDtypeStruct((found.dimension,), float))

@@ -1,0 +1,164 @@
+"""A project in words, and as plain data."""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from jsurr.analysis.risk_estimate import RiskEstimate
+from jsurr.analysis.study import as_share
+from jsurr.conservative.support import POOR_FIT
+from jsurr.core.display import wrap
+from jsurr.io.named_runs import NamedRuns
+from jsurr.risk.names import parse_criterion
+from jsurr.workflow.outputs import ConservativeFit, FittedOutput
+
+SCOPE = (
+    "The certificate covers these {runs} runs only. It is not a bound on the real system, whose "
+    "risk can be higher than the surrogate's."
+)
+_IN_USE = {
+    True: "predict and export use this fit. Intervals and bounds come from the model in use.",
+    False: "To predict and export with it, add --conservative fsd.",
+}
+_MEANINGS = {
+    "FSD": "no quantile, failure probability or AVaR of its predictions is {side} the data's",
+    "ICX": "at no level is the tail average (AVaR) of its predictions {side} the data's",
+    "AVaR": "the tail average of its predictions at that level is not {side} the data's",
+}
+
+
+@dataclasses.dataclass(frozen=True)
+class Summary:
+    """The figures and sentences for one output, which the terminal and the report share."""
+
+    runs: NamedRuns
+    output: int
+    fitted: FittedOutput
+
+    @property
+    def name(self) -> str:
+        return self.runs.output_names[self.output]
+
+    @property
+    def y(self) -> np.ndarray:
+        return np.asarray(self.runs.y)[:, self.output]
+
+    @property
+    def count(self) -> int:
+        return int(np.sum(~np.isnan(self.y)))
+
+    @property
+    def spread(self) -> float:
+        return float(np.nanstd(self.y - np.nanmin(self.y)))
+
+    @property
+    def data(self) -> str:
+        names, failed = self.runs.input_names, len(self.y) - self.count
+        start = f"{self.count} runs of {len(names)} inputs ({', '.join(names)})."
+        return start + f" Left out as failed: {failed} more." * (failed > 0)
+
+    @property
+    def accuracy(self) -> str:
+        fitted = self.fitted
+        folds = "leave-one-out" if fitted.folds is None else f"{fitted.folds}-fold"
+        text = f"Model in use: {fitted.model}. Its {folds} RMSE is {self.measured(fitted.rmse)}."
+        if self.spread == 0:
+            return f"{text} The output is the same in every run."
+        if not fitted.rmse <= POOR_FIT * self.spread:
+            return f"{text} The fit is poor: it predicts little better than the mean. Add runs."
+        return text
+
+    def with_unit(self, value: float, digits: int = 4) -> str:
+        return f"{value:.{digits}g} {self.runs.unit(self.name)}".rstrip()
+
+    def measured(self, error: float) -> str:
+        return f"{self.with_unit(error)} ({as_share(error, self.spread)} of std)"
+
+    def conservative(self, safe: ConservativeFit) -> list[str]:
+        """A heading, and then its details."""
+        criterion = parse_criterion(safe.criterion, self.runs.tails[self.output])
+        upper, verdict = criterion.tail == "upper", "holds" if safe.margin >= 0 else "DOES NOT HOLD"
+        side = "below" if upper else "more favourable than"
+        meaning = _MEANINGS[type(criterion).__name__].format(side=side)
+        return [
+            f"Conservative fit: {safe.model}. {'Large' if upper else 'Small'} outputs are bad.",
+            f"RMSE on the runs: {self.measured(safe.rmse)}",
+            f"Mean over-estimate: {safe.bias:.4g}",
+            f"Certificate: {verdict} on the training runs (margin {safe.margin:.2g})",
+            f"It checks that, at these runs, {meaning}.",
+            SCOPE.format(runs=self.count),
+        ]
+
+
+def summaries(runs: NamedRuns, outputs: Sequence[FittedOutput]) -> list[Summary]:
+    return [Summary(runs, output, fitted) for output, fitted in enumerate(outputs)]
+
+
+def risks_as_text(runs: NamedRuns, risks: Mapping[str, Sequence[RiskEstimate]]) -> list[str]:
+    def text(name: str, own: Sequence[RiskEstimate]) -> str:
+        scope = own[0].scope + " Give the distributions with --problem." * own[0].from_rows
+        lines = [wrap(risk.sentence(), "  ", hanging="    ") for risk in own]
+        return "\n".join([f"Risk of {runs.titled(name)}", *lines, "", wrap(scope)])
+
+    return [text(name, own) for name, own in risks.items()]
+
+
+def risks_as_data(measures: Sequence[str], risks: Sequence[RiskEstimate]) -> list[dict[str, Any]]:
+    return [{"measure": text} | risk.as_dict() for text, risk in zip(measures, risks, strict=True)]
+
+
+def as_text(
+    runs: NamedRuns,
+    outputs: Sequence[FittedOutput],
+    risks: Mapping[str, Sequence[RiskEstimate]],
+    conservative: bool,
+) -> str:
+    def text(summary: Summary) -> str:
+        paragraphs = [wrap(f"{summary.name}: {summary.data}"), wrap(summary.accuracy)]
+        if summary.fitted.study:
+            paragraphs.append(str(summary.fitted.study))
+        if summary.fitted.conservative:
+            heading, *details = summary.conservative(summary.fitted.conservative)
+            details.append(_IN_USE[conservative])
+            paragraphs.append("\n".join([wrap(heading), *(wrap(line, "  ") for line in details)]))
+        return "\n\n".join(paragraphs)
+
+    return "\n\n\n".join([*risks_as_text(runs, risks), *map(text, summaries(runs, outputs))])
+
+
+def as_data(
+    runs: NamedRuns,
+    outputs: Sequence[FittedOutput],
+    measures: Sequence[str],
+    risks: Mapping[str, Sequence[RiskEstimate]],
+) -> dict[str, Any]:
+    def data(summary: Summary) -> dict[str, Any]:
+        fitted, name = summary.fitted, summary.name
+        found = {"risk": risks_as_data(measures, risks[name])} if risks else {}
+        found |= {
+            "inputs": list(runs.input_names),
+            "unit": runs.unit(name),
+            "runs": summary.count,
+            "failed_runs": len(summary.y) - summary.count,
+            "std": summary.spread,
+            "model": {
+                "model": fitted.model,
+                "rmse": fitted.rmse,
+                "folds": fitted.folds or summary.count,
+            },
+        }
+        if study := fitted.study:
+            found |= {
+                "folds": study.folds or study.runs,
+                "leaderboard": list(map(dataclasses.asdict, study.leaderboard)),
+                "ensemble_rmse": study.ensemble_rmse,
+            }
+        if safe := fitted.conservative:
+            figures = {key: value for key, value in vars(safe).items() if key != "surrogate"}
+            scope = SCOPE.format(runs=summary.count)
+            found["conservative"] = figures | {"holds": safe.margin >= 0, "scope": scope}
+        return found
+
+    return {summary.name: data(summary) for summary in summaries(runs, outputs)}
