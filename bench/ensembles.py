@@ -13,7 +13,7 @@ import jsurr as js
 from jsurr import problems
 from jsurr.core.arguments import as_runs
 from jsurr.core.cross_validation import validate
-from jsurr.core.folds import Folds, affordable_folds
+from jsurr.core.folds import affordable_folds
 
 SURFACES = {
     "Branin": problems.branin,
@@ -101,7 +101,7 @@ def _errors(model, x, y, points, truth):
 def trials(name, problem, runs):
     dimension = len(problem.inputs)
     points = problem.inputs.sample(TEST_SETS * sum(TEST_SIZES), key=jax.random.key(1000))
-    truth, folds = np.asarray(problem(points)), Folds.of(runs, affordable_folds(runs))
+    truth, folds = np.asarray(problem(points)), affordable_folds(runs)
     for seed in range(DESIGNS[dimension]):
         x = js.latin_hypercube(problem.inputs, runs, key=jax.random.key(seed))
         y, models = problem(x), ten_models(problem.inputs)

@@ -52,6 +52,7 @@ from .inputs.pearson import Beta as Beta
 from .inputs.pearson import Gamma as Gamma
 from .inputs.variations import Categorical as Categorical
 from .inputs.variations import Design as Design
+from .io.cache import enable_cache as enable_cache
 from .io.named_runs import read_runs as read_runs
 from .io.problem_file import read_problem as read_problem
 from .io.refinement import Refinement as Refinement
@@ -59,6 +60,7 @@ from .io.refinement import refine as refine
 from .io.table import Table as Table
 from .io.table import read_table as read_table
 from .models.categories import WithCategories as WithCategories
+from .models.inducing import Inducing as Inducing
 from .models.kriging import Kriging as Kriging
 from .models.log_output import LogOutput as LogOutput
 from .models.newrbe import NewRBE as NewRBE
@@ -71,6 +73,7 @@ from .models.subspace import ActiveSubspace as ActiveSubspace
 from .models.subspace import InSubspace as InSubspace
 from .models.subspace import active_subspace as active_subspace
 from .models.warped_kriging import WarpedKriging as WarpedKriging
+from .numerics.compiling import device_mesh as device_mesh
 from .numerics.precision import enable_x64 as enable_x64
 from .report.page import write_report as write_report
 from .report.sensitivity import plot_sensitivity as plot_sensitivity

@@ -38,7 +38,7 @@ class SurrogateRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         weights = as_weights(sample_weight, len(x))
         _, rows, copy_of = np.unique(np.c_[x, y], axis=0, return_index=True, return_inverse=True)
         with jax.enable_x64(True):
-            model = map_per_run(lambda given: given.for_rows(rows, *x.shape), model)
+            model = map_per_run(lambda given: given.for_rows(rows, len(x)), model)
             surrogate = fit(model, x[rows], y[rows], np.bincount(copy_of.ravel(), weights))
             # JAX would unpickle its own arrays as 32-bit ones.
             self.surrogate_ = jax.device_get(surrogate)

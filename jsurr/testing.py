@@ -71,13 +71,18 @@ class Case:
     def predict(self, x: Any, y: Any, weights: Any) -> jax.Array:
         return fit(self.model, x, y, weights)(self.points)
 
+    @functools.cached_property
+    def predict_unpadded(self) -> Callable[..., jax.Array]:
+        """Under ``jit``, ``fit`` adds no absent rows of its own."""
+        return jax.jit(lambda x, y, weights, points: fit(self.model, x, y, weights)(points))
+
     def assert_close(self, found: Any, expected: Any, tolerance: float = 0.0) -> None:
         limit = max(self.tolerance, tolerance)
         np.testing.assert_allclose(found, expected, rtol=limit, atol=limit, equal_nan=False)
 
 
 def mask_equals_deletion(case: Case) -> None:
-    deleted = case.predict(case.x[1:], case.y[1:], case.weights[1:])
+    deleted = case.predict_unpadded(case.x[1:], case.y[1:], case.weights[1:], case.points)
     x, y, weights = case.x.copy(), case.y.copy(), case.weights.copy()
     y[0] = np.nan
     case.assert_close(case.predict(x, y, weights), deleted)
@@ -88,7 +93,7 @@ def mask_equals_deletion(case: Case) -> None:
 def leave_one_out_equals_refits(case: Case) -> None:
     def error(row: int) -> float:
         others = (np.delete(each, row, axis=0) for each in (case.x, case.y, case.weights))
-        return case.y[row] - float(fit(case.model, *others)(case.x[row]))
+        return case.y[row] - float(case.predict_unpadded(*others, np.full_like(case.points, case.x[row]))[0])
 
     errors = cross_validate(case.model, case.x, case.y, case.weights).errors
     case.assert_close(errors, [error(row) for row in range(RUNS)])

@@ -12,6 +12,7 @@ from jaxtyping import Array, Float, PRNGKeyArray, Scalar
 from jsurr.core.outcomes import sample_outcomes
 from jsurr.core.surrogate import Surrogate
 from jsurr.inputs.joint import Inputs
+from jsurr.numerics.compiling import compiled
 from jsurr.numerics.lagrangian import Round, augmented_lagrangian
 from jsurr.numerics.scaling import safe_reciprocal
 from jsurr.risk.measure import Measure
@@ -78,7 +79,7 @@ class DesignProblem(NamedTuple):
         return jnp.stack([self.cost(design), *(risk(design) for risk in self.risks)])
 
 
-@jax.jit
+@compiled()
 def typical_changes(problem: DesignProblem, designs: Array) -> Float[Array, " 1+limits"]:
     """Of the cost and of each risk between designs. The median ignores a corner that explodes."""
     figures = jax.lax.map(problem.figures, designs)
@@ -86,7 +87,7 @@ def typical_changes(problem: DesignProblem, designs: Array) -> Float[Array, " 1+
     return jnp.maximum(changes, 1e-9 * jnp.max(jnp.abs(figures), axis=0))
 
 
-@jax.jit
+@compiled()
 def search(
     problem: DesignProblem, starts: Float[Array, "s k"], units: Array
 ) -> tuple[Array, Array]:
@@ -117,7 +118,7 @@ def search(
     return designs[best], feasible[best]
 
 
-@jax.jit
+@compiled()
 def explore(problem: DesignProblem, near: Array, starts: Array, units: Array) -> Array:
     """A rough search from many starts. The samples were drawn for the design ``near``."""
     return search(problem.roughly(near), starts, units)[0]

@@ -2,13 +2,13 @@
 
 from typing import NamedTuple
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float
 
 from jsurr.models.kernels import squared_distances
 from jsurr.numerics.batching import batched_map
+from jsurr.numerics.compiling import compiled
 
 # A point is remote if it is this many times as isolated as the most isolated run.
 REMOTE = 1.5
@@ -62,7 +62,7 @@ def _in_a_gap(runs: np.ndarray, new: np.ndarray) -> np.ndarray:
     return to_any[len(probes) :] > REMOTE**2 * np.max(to_others[: len(probes)])
 
 
-@jax.jit
+@compiled()
 def _nearest(centres: Array, points: Array) -> Float[Array, "m 2"]:
     def squares(point: Array) -> Array:
         squared = squared_distances(point, centres)

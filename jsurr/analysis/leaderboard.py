@@ -12,7 +12,6 @@ from jsurr.core.arguments import as_runs
 from jsurr.core.cross_validation import CrossValidation, validate
 from jsurr.core.display import Listing, wrap
 from jsurr.core.fitting import as_models
-from jsurr.core.folds import Folds
 from jsurr.core.model import Model
 from jsurr.core.per_run import for_output
 
@@ -64,11 +63,13 @@ def leaderboard(
     'ResponseSurface (degree 1)'
     """
     models, runs = as_models("leaderboard", models), as_runs(x, y, weights)
-    plan, columns = Folds.of(len(runs.x), folds, groups), runs.y.reshape(len(runs.y), -1).T
+    columns = runs.y.reshape(len(runs.y), -1).T
 
     def board(output: int) -> Leaderboard:
         own = runs._replace(y=columns[output])
-        results = [validate(for_output(m, output, len(columns)), own, plan) for m in models]
+        results = [
+            validate(for_output(m, output, len(columns)), own, folds, groups) for m in models
+        ]
         return Leaderboard.of(models, jax.device_get(results))
 
     return board(0) if runs.y.ndim == 1 else [board(output) for output in range(len(columns))]

@@ -16,6 +16,7 @@ from jsurr.core.arguments import Runs, as_runs
 from jsurr.core.fitting import fit, fit_output
 from jsurr.core.model import Model
 from jsurr.core.outcomes import Outcomes, sample_outcomes
+from jsurr.core.padding import pad
 from jsurr.ensemble.auto import TUNING_RUNS
 from jsurr.errors import JsurrError
 from jsurr.inputs.joint import Inputs, as_inputs
@@ -23,6 +24,7 @@ from jsurr.models.kernels import squared_distances
 from jsurr.models.kriging import Kriging
 from jsurr.numerics.batching import batched_map
 from jsurr.numerics.checks import as_count, as_key
+from jsurr.numerics.compiling import compiled
 from jsurr.numerics.scaling import Scaling, safe_sqrt
 from jsurr.risk.measure import Measure, as_measure
 from jsurr.risk.probabilities import FailureProbability
@@ -34,6 +36,7 @@ SAMPLES, CANDIDATES, LARGEST_BATCH = 2**13, 1024, 500
 EXPLORATION = 0.05
 # A surrogate's errors have heavier tails than the process's, so its doubt counts this many times.
 DOUBT = 2.0
+GUIDE = Kriging("matern52", tuning_runs=TUNING_RUNS)
 
 
 def suggest(
@@ -65,16 +68,17 @@ def suggest(
     sample_key, draw_key = jax.random.split(as_key(key))
     points, outcomes = sample_outcomes(predict, inputs, [measure], SAMPLES, sample_key)
     require_finite(outcomes.values)
+    _, runs = pad(GUIDE, runs)
     chosen, diagnostics = _choose(runs, points, outcomes, measure, draw_key, n)
     diagnostics.raise_failure("The Gaussian process that guides the search")
     return chosen
 
 
-@jax.jit(static_argnums=5)
+@compiled(5)
 def _choose(
     runs: Runs, points: Array, outcomes: Outcomes, measure: Measure, key: PRNGKeyArray, n: int
 ) -> tuple[Array, Any]:
-    process: Any = fit_output(Kriging("matern52", tuning_runs=TUNING_RUNS), *runs)
+    process: Any = fit_output(GUIDE, *runs)
     points, (values, weights) = jax.lax.collapse(points, 0, 2), outcomes.pooled()
     # The floor keeps the batch spread out when the runs leave no doubt at all.
     variances = process.variance(points, noise=False) + 1e-300

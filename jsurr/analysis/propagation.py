@@ -14,6 +14,7 @@ from jsurr.core.outcomes import sample_outcomes
 from jsurr.inputs.joint import Inputs, as_inputs
 from jsurr.inputs.variations import moments, with_moments
 from jsurr.numerics.checks import as_key
+from jsurr.numerics.compiling import compiled
 from jsurr.numerics.precision import require_x64
 from jsurr.risk.measure import Measure, as_measure
 from jsurr.risk.sampling import as_samples
@@ -109,7 +110,7 @@ def _checked(surrogate: Any, inputs: Any, measure: Any, key: Any, samples: Any) 
     return as_predictor(surrogate), as_inputs(inputs), measure, as_key(key), as_samples(samples)
 
 
-@jax.jit(static_argnums=4)
+@compiled(4, spreads=True)
 def _propagate(
     surrogate: Any, inputs: Inputs, measure: Measure, key: PRNGKeyArray, samples: int
 ) -> Propagated:
@@ -121,7 +122,7 @@ def _propagate(
     return over_predictions(analyse, surrogate, inputs)
 
 
-@jax.jit(static_argnums=4)
+@compiled(4, spreads=True)
 def _risk_gradient(
     surrogate: Any, inputs: Inputs, measure: Measure, key: PRNGKeyArray, samples: int
 ) -> RiskGradient:

@@ -17,12 +17,15 @@ from jsurr.conservative.support import check_count, check_failed_runs, check_spr
 from jsurr.core.arguments import Runs, as_runs
 from jsurr.core.diagnostics import Failure
 from jsurr.core.fitting import as_model, fit, over_outputs, scrub
-from jsurr.core.folds import as_folds
+from jsurr.core.folds import Folds, as_folds
+from jsurr.core.many_fits import on_host_if_known, stacked
 from jsurr.core.model import Model
+from jsurr.core.padding import pad, pad_runs
 from jsurr.core.surrogate import Surrogate
 from jsurr.errors import JsurrError
 from jsurr.inputs.joint import Inputs, as_inputs
 from jsurr.numerics.checks import as_confidence, as_key
+from jsurr.numerics.compiling import compiled, on_one_cpu, stepwise
 from jsurr.numerics.precision import EPSILON
 from jsurr.numerics.scaling import safe_sqrt
 from jsurr.risk.confidence import effective_size, sample_bound
@@ -67,7 +70,7 @@ def estimate_risk(
         design: the value of each ``Design`` variable, if ``inputs`` has any.
         weights: the runs' relative probabilities.
         folds: how many refits test the model. None is leave-one-out for a model that has a
-            closed form, and otherwise 5 folds, or 10 below 50 runs.
+            closed form, and otherwise 5 folds, or 10 up to 50 runs.
         samples: how often the surrogate is evaluated.
 
     >>> import jsurr as js
@@ -87,6 +90,7 @@ def estimate_risk(
         as_design(inputs, design),
     )
     if inputs is None:
+        model, runs = pad(model, runs)
         estimates = _bound_by_rows(fit(model, *runs), runs, measures, settings[0])
     else:
         evidence = fit_and_test(model, runs, as_folds(folds))
@@ -107,18 +111,17 @@ def as_design(inputs: Inputs | None, design: Mapping[str, Any] | None) -> Array 
 
 
 def fit_and_test(model: Model, runs: Runs, folds: int | None = None) -> Evidence:
-    """The evidence for each output. It is compiled apart, so that new measures reuse it."""
-    evidence = _gather(model, runs, folds)
+    """The evidence for each output, which any number of measures can use. Its rows are padded."""
+    if folds is not None:
+        Folds.of(len(runs.x), folds)
+    evidence = _gather(*pad(model, runs), folds)
     evidence.surrogate.diagnostics.raise_failure(model.label)
     return evidence
 
 
-@jax.jit(static_argnums=2)
+@stepwise(2)
 def _gather(model: Model, runs: Runs, folds: int | None) -> Evidence:
-    def gather(model: Model, y: Array) -> Evidence:
-        return gather_evidence(model, runs.x, y, runs.weights, folds)
-
-    return over_outputs(gather, model, runs)
+    return over_outputs(lambda model, own: gather_evidence(model, *own, folds), model, runs)
 
 
 def bound_risks(
@@ -131,6 +134,7 @@ def bound_risks(
     samples: int,
     design: Array | None = None,
 ) -> list[RiskEstimate]:
+    runs = pad_runs(runs, evidence.errors.shape[-1])
     if inputs is None:
         return _bound_by_rows(evidence.surrogate, runs, measures, confidence)
 
@@ -157,10 +161,17 @@ def _bound_by_rows(
 def _each_output(function: Callable[[Any, Runs], Any], fitted: Any, runs: Runs) -> Any:
     if runs.y.ndim == 1:
         return function(fitted, runs)
+    if on_one_cpu():
+        host = on_host_if_known(fitted)
+        each = [
+            function(jax.tree.map(lambda leaf, q=q: leaf[q], host), runs._replace(y=y))
+            for q, y in enumerate(runs.y.T)
+        ]
+        return jax.device_put(stacked(each))
     return jax.lax.map(lambda own: function(own[0], runs._replace(y=own[1])), (fitted, runs.y.T))
 
 
-@jax.jit
+@compiled()
 def _from_sample(
     seen: Observations, measures: list[Measure], confidence: Scalar
 ) -> list[RiskEstimate]:
@@ -188,7 +199,7 @@ def _from_sample(
     return [bound(measure) for measure in measures]
 
 
-@jax.jit
+@compiled()
 def _from_rows(
     surrogate: Surrogate, runs: Runs, measure: Measure, confidence: Scalar
 ) -> RiskEstimate:

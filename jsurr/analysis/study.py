@@ -1,5 +1,6 @@
 """The standard comparison: rank a portfolio that suits the runs, and blend it."""
 
+import contextvars
 import dataclasses
 import math
 from collections.abc import Callable
@@ -10,10 +11,12 @@ import jax.numpy as jnp
 import numpy as np
 
 from jsurr.core.arguments import Runs, as_runs
-from jsurr.core.cross_validation import cross_validate_in_steps
+from jsurr.core.cross_validation import validate
 from jsurr.core.display import Listing, wrap
 from jsurr.core.folds import Folds, affordable_folds
+from jsurr.core.many_fits import on_progress
 from jsurr.core.model import Model
+from jsurr.core.padding import padded_size
 from jsurr.ensemble.model import Ensemble
 from jsurr.ensemble.weighting import press_weights
 from jsurr.errors import JsurrError
@@ -21,6 +24,7 @@ from jsurr.models.kernel_runs import MAX_KERNEL_RUNS
 from jsurr.models.kriging import Kriging
 from jsurr.models.polynomials import PolynomialModel, ResponseSurface
 from jsurr.models.rbf import RBF
+from jsurr.numerics.compiling import compiled
 
 Progress = Callable[[str, float], None]
 LEAST_RUNS = 5
@@ -105,15 +109,16 @@ def study(x: Any, y: Any, *, progress: Progress = quietly) -> Study:
     _require_enough_runs(x, int(failed.sum()))
 
     models, folds = portfolio(*x.shape), affordable_folds(len(y))
-    runs, plan = Runs(x, y, np.ones(len(y))), Folds.of(len(y), folds)
-    validations = []
+    runs, validations = Runs(x, y, np.ones(len(y))), []
     for index, model in enumerate(models):
 
         def report(share: float, model: Model = model, index: int = index) -> None:
             progress(model.label, (index + share) / len(models))
 
         report(0.0)
-        validations.append(cross_validate_in_steps(model, runs, plan, report))
+        context = contextvars.copy_context()
+        context.run(on_progress.set, report)
+        validations.append(context.run(validate, model, runs, folds))
 
     rmse = np.array([each.rmse for each in validations])
     if np.isnan(rmse).all():
@@ -121,7 +126,9 @@ def study(x: Any, y: Any, *, progress: Progress = quietly) -> Study:
     # One exploding member would inflate the mean error, and so flatten all the PRESS weights.
     blended = rmse <= max(np.std(y), 2 * np.nanmin(rmse))
     errors = np.where(blended[:, None], np.array([each.errors for each in validations]), 0.0)
-    weights, ensemble_rmse = jax.device_get(_blend(errors, blended, plan))
+    size = padded_size(len(y))
+    errors, present = np.pad(errors, ((0, 0), (0, size - len(y)))), np.arange(size) < len(y)
+    weights, ensemble_rmse = jax.device_get(_blend(errors, present, blended, Folds.of(size, folds)))
     leaderboard = []
     for i in np.argsort(rmse):
         remark = None if blended[i] else validations[i].diagnostics.reason()
@@ -157,14 +164,14 @@ def _require_enough_runs(x: np.ndarray, failed: int) -> None:
         raise JsurrError("no input varies from run to run, so there is nothing to fit.")
 
 
-@jax.jit
-def _blend(errors: Any, usable: Any, folds: Folds) -> tuple[jax.Array, jax.Array]:
+@compiled()
+def _blend(errors: Any, present: Any, usable: Any, folds: Folds) -> tuple[jax.Array, jax.Array]:
     """The PRESS weights, and the blend's error when each fold is weighted without its own runs."""
     squares = errors.T**2
-    fold_of_row = folds.fold_of_row(jnp.ones(len(squares), bool))
+    fold_of_row = folds.fold_of_row(present)
     own = jax.ops.segment_sum(squares, fold_of_row, folds.count)[fold_of_row]
     others = jnp.maximum(jnp.sum(squares, axis=0, keepdims=True) - own, 0.0)
     row_weights = jax.vmap(press_weights, (0, None))(jnp.sqrt(others), usable)
     blend_errors = jnp.sum(row_weights * errors.T, axis=1)
-    weights = press_weights(jnp.sqrt(jnp.mean(squares, axis=0)), usable)
-    return weights, jnp.sqrt(jnp.mean(blend_errors**2))
+    weights = press_weights(jnp.sqrt(jnp.sum(squares, axis=0) / jnp.sum(present)), usable)
+    return weights, jnp.sqrt(jnp.mean(blend_errors**2, where=present))

@@ -2,13 +2,11 @@
 
 import contextlib
 import json
-import os
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import platformdirs
 import typer
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
@@ -97,12 +95,5 @@ def progress_bar() -> Iterator[Callable[[str, float], None]]:
 
 
 def start_jax() -> None:
-    """64-bit floats, and compiled programs kept in the user's cache folder for the next run."""
-    import jax
-
-    from jsurr.numerics.precision import enable_x64
-
-    enable_x64()
-    if "JAX_COMPILATION_CACHE_DIR" not in os.environ:
-        jax.config.update("jax_compilation_cache_dir", platformdirs.user_cache_dir("jsurr"))
-    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.0)
+    jsurr.enable_x64()
+    jsurr.enable_cache()

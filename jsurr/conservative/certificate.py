@@ -12,6 +12,7 @@ from jsurr.core.display import Readable
 from jsurr.core.fitting import present_rows, scrub, valid_data
 from jsurr.errors import JsurrError
 from jsurr.numerics.checks import as_instance
+from jsurr.numerics.compiling import compiled
 from jsurr.risk.criterion import Criterion
 
 
@@ -49,13 +50,13 @@ def certify(
     return Certificate(_margins(as_criterion(criterion), predictions, x, y, weights))
 
 
-@jax.jit
+@compiled()
 def _points(x: Array, weights: Array) -> Array:
     """Absent rows may hold NaN, which a surrogate would refuse."""
     return scrub(x, jnp.zeros_like(weights), weights)[0]
 
 
-@jax.jit
+@compiled()
 def _margins(criterion: Criterion, predictions: Array, x: Array, y: Array, weights: Array) -> Array:
     def margin(predictions: Array, y: Array) -> Scalar:
         column, values, shares = scrub(predictions[:, None], y, weights)

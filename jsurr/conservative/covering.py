@@ -11,6 +11,7 @@ from jsurr.inputs.designs import sobol_replicates
 from jsurr.inputs.joint import Inputs
 from jsurr.models.kernels import squared_distances
 from jsurr.numerics.batching import batched_map
+from jsurr.numerics.compiling import compiled
 from jsurr.numerics.scaling import Scaling
 from jsurr.risk.tails import quantile
 
@@ -22,7 +23,7 @@ HARMLESS_GAP = 0.3
 PROBES, MOST_STRANDED = 256, 0.5
 
 
-@jax.jit
+@compiled()
 def check_coverage(found: Diagnostics, x: Array, tested: Array, inputs: Inputs) -> Diagnostics:
     """Held-out errors speak only for points that lie among the runs as the runs themselves do."""
     x, inputs = jax.lax.stop_gradient((x, inputs))

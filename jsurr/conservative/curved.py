@@ -10,6 +10,9 @@ from jaxtyping import Array, Float, Scalar
 from jsurr.conservative.baseline import Baseline, error_unit
 from jsurr.core.surrogate import Surrogate
 from jsurr.numerics.inverses import inverse_upper
+from jsurr.numerics.lapack import (
+    cholesky,
+)
 from jsurr.numerics.scaling import Scaling, safe_reciprocal, safe_sqrt
 
 # Limits the stretch of a direction that hardly moves the predictions, and is far from straight.
@@ -88,4 +91,4 @@ class Curved(NamedTuple):
 def _whitener(jacobian: Array, damping: float | Scalar) -> Array:
     """Upper triangular and undamped at first, so that the first coordinate stays the constant."""
     ridge = jnp.diag(jnp.full(jacobian.shape[1], damping).at[0].set(0.0))
-    return inverse_upper(jnp.linalg.cholesky(jacobian.T @ jacobian + ridge).T)
+    return inverse_upper(cholesky(jacobian.T @ jacobian + ridge).T)

@@ -3,7 +3,6 @@
 from typing import Any
 
 import equinox as eqx
-import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Scalar
 
@@ -13,6 +12,7 @@ from jsurr.core.folds import as_folds
 from jsurr.core.model import Model
 from jsurr.core.surrogate import Surrogate
 from jsurr.numerics.checks import as_choice, as_level, as_sample, as_weights
+from jsurr.numerics.compiling import compiled
 from jsurr.numerics.precision import require_x64
 from jsurr.risk.confidence import effective_size
 from jsurr.risk.tails import quantile
@@ -37,7 +37,7 @@ def safety_margin(errors: Any, level: float, side: str = "upper", weights: Any =
     return _margins(errors.T, weights, as_level("level", level), as_choice("side", side, _SIDES))
 
 
-@jax.jit(static_argnums=3)
+@compiled(3)
 def _margins(errors: Float[Array, "... n"], weights: Array, level: Scalar, side: str) -> Array:
     def one(errors: Array, weights: Array) -> Scalar:
         weights = jnp.where(jnp.isnan(errors), 0.0, weights)

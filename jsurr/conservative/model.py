@@ -8,11 +8,11 @@ from jaxtyping import Array
 from jsurr.conservative.certificate import Certificate, as_criterion
 from jsurr.conservative.retraining import retrain
 from jsurr.conservative.smoothed_fit import QUICK_START, Convergence, Lagrangian
-from jsurr.core.cross_validation import held_out
 from jsurr.core.diagnostics import Diagnostics, Failure
 from jsurr.core.fitting import as_model, fit_output
 from jsurr.core.folds import FALLBACK_FOLDS, Folds
 from jsurr.core.model import Model
+from jsurr.core.refits import held_out
 from jsurr.core.surrogate import Expansion, Shifted, Surrogate
 from jsurr.errors import JsurrError
 from jsurr.numerics.checks import as_instance
@@ -77,13 +77,13 @@ class Conservative(Model):
             # Choosing a term takes about as much freedom again as fitting it.
             interpolates, spare = rank + base.chosen_terms >= runs, Diagnostics.of(runs, rank + 1)
 
-        predictions = sign * jax.vmap(base.value)(x)
+        predictions = sign * base.values(x)
         shift = goal.least_shift(predictions, bad, weights)
         if _may_interpolate(fitted, len(y)):
             folds = Folds.of(len(y), max(2, min(len(y), FALLBACK_FOLDS)))
             errors, refits, _ = held_out(self.model, x, y, weights, folds)
             # What retraining added at the runs counts for the held-out predictions too.
-            tested = predictions + sign * (y - errors - jax.vmap(fitted.value)(x))
+            tested = predictions + sign * (y - errors - fitted.values(x))
             tested_shift = jnp.maximum(shift, goal.least_shift(tested, bad, weights))
             shift, spare = select(interpolates, (tested_shift, refits), (shift, spare))
         # Whoever checks the result adds n values in another order, and gets other last digits.

@@ -13,6 +13,7 @@ from jsurr.core.diagnostics import Diagnostics
 from jsurr.core.fitting import scrub
 from jsurr.core.outcomes import Outcomes
 from jsurr.core.surrogate import Surrogate
+from jsurr.numerics.compiling import compiled
 from jsurr.numerics.scaling import safe_sqrt
 from jsurr.risk.measure import Measure
 from jsurr.risk.tails import quantile
@@ -47,7 +48,7 @@ class Observations(NamedTuple):
     diagnostics: Diagnostics  # of the fit, or else of the worst refit
 
 
-@jax.jit
+@compiled()
 def observe(
     evidence: Evidence, runs: Runs, sign: float, points: Array, outcomes: Outcomes
 ) -> Observations:
@@ -75,7 +76,7 @@ def _continued(surrogate: Surrogate, x: Array, points: Array) -> Array:
     return 2 * on_face - inside
 
 
-@jax.jit
+@compiled()
 def of_similar_runs(seen: Observations, measures: Sequence[Measure]) -> Observations:
     """For one design, without the runs of other designs whose outputs it cannot produce."""
     runs, pooled = seen.runs, seen.outcomes.pooled()

@@ -1,6 +1,5 @@
 """Whether the runs can support a bound. Each check records its failure in the diagnostics."""
 
-import jax
 import jax.numpy as jnp
 from jax.scipy.special import betainc
 from jaxtyping import Array, Scalar
@@ -11,6 +10,7 @@ from jsurr.core.arguments import Runs
 from jsurr.core.cross_validation import root_mean_square
 from jsurr.core.diagnostics import Diagnostics, Failure
 from jsurr.core.surrogate import Surrogate
+from jsurr.numerics.compiling import compiled
 from jsurr.numerics.scaling import Scaling
 from jsurr.risk.confidence import effective_size
 from jsurr.risk.tails import quantile
@@ -44,7 +44,7 @@ def check_support(seen: Observations, tail: Scalar, confidence: Scalar) -> Diagn
     return check_count(found, jnp.where(count > 0, count + credit, 0), tail, confidence)
 
 
-@jax.jit
+@compiled()
 def check_failed_runs(
     found: Diagnostics, surrogate: Surrogate, runs: Runs, sign: float
 ) -> Diagnostics:

@@ -1,22 +1,22 @@
-"""Held-out errors by true refits. A fold is a weight vector, so the refits batch under ``vmap``."""
+"""Held-out errors by true refits, and the figures that sum them up."""
 
 import dataclasses
-from collections.abc import Callable
 from typing import Any
 
-import equinox as eqx
 import jax
 import jax.numpy as jnp
-import numpy as np
-from jaxtyping import Array, Float, Int
+from jaxtyping import Array, Float
 
 from jsurr.core.arguments import Runs, as_runs
 from jsurr.core.diagnostics import Diagnostics
 from jsurr.core.display import Listing, Readable
-from jsurr.core.fitting import as_model, audit, fit_output, over_outputs, present_rows, scrub
+from jsurr.core.fitting import as_model, over_outputs, scrub
 from jsurr.core.folds import Folds
+from jsurr.core.many_fits import on_host_if_known
 from jsurr.core.model import HeldOut, Model
-from jsurr.numerics.batching import batch_size, batched_map
+from jsurr.core.padding import pad
+from jsurr.core.refits import held_out
+from jsurr.numerics.compiling import compiled, stepwise
 from jsurr.numerics.scaling import Scaling, safe_sqrt
 from jsurr.risk.tails import upper_tail
 
@@ -77,56 +77,16 @@ def cross_validate(
     Array([-1.5, -1.5,  3. ], dtype=float64)
     """
     model, runs = as_model(model), as_runs(x, y, weights)
-    result = validate(model, runs, Folds.of(len(runs.x), folds, groups))
+    result = validate(model, runs, folds, groups)
     result.diagnostics.raise_failure(f"A cross-validation refit of {model.label}")
     return result
-
-
-def held_out(model: Model, x: Array, y: Array, weights: Array, folds: Folds) -> HeldOut:
-    """The pure cross-validation of one output. Errors are 0 where a row is absent."""
-    result = model.leave_one_out(*scrub(x, y, weights)) if folds.single_rows else None
-    if result is None:
-        refits = _refit(model, x, y, weights, folds, jnp.arange(folds.count))
-        return _assemble(refits, x, y, weights)
-    errors = jnp.where(present_rows(y, weights), result.errors, 0.0)
-    return HeldOut(errors, audit(result.diagnostics, errors, x, y, weights), result.scores)
 
 
 def root_mean_square(errors: Float[Array, "... n"], weights: Float[Array, " n"]) -> Array:
     return safe_sqrt(errors**2 @ weights)
 
 
-class _Refits(eqx.Module):
-    rows: Int[Array, "folds largest"]  # padded with n, which indexes nothing
-    predictions: Float[Array, "folds largest"]
-    scores: Float[Array, "folds largest"] | None
-    diagnostics: Diagnostics
-
-
-def _refit(model: Model, x: Array, y: Array, weights: Array, folds: Folds, which: Array) -> _Refits:
-    fold_of_row = folds.fold_of_row(present_rows(y, weights))
-    points, values, _ = scrub(x, y, weights)
-
-    def refit_without(fold: Array) -> _Refits:
-        withheld = fold_of_row == fold
-        surrogate = fit_output(model, x, y, jnp.where(withheld, 0.0, weights))
-        (rows,) = jnp.nonzero(withheld, size=folds.largest, fill_value=len(y))
-        where, truth = (jnp.take(each, rows, axis=0, mode="clip") for each in (points, values))
-        scores = jax.vmap(surrogate.standard_score)(where, truth)
-        return _Refits(rows, jax.vmap(surrogate.value)(where), scores, surrogate.diagnostics)
-
-    return batched_map(refit_without, which, model.workspace(*x.shape))
-
-
-def _assemble(refits: _Refits, x: Array, y: Array, weights: Array) -> HeldOut:
-    predictions, scores = jax.tree.map(
-        lambda by_fold: jnp.zeros_like(y).at[refits.rows].set(by_fold, mode="drop"),
-        (refits.predictions, refits.scores),
-    )
-    errors = jnp.where(present_rows(y, weights), y - predictions, 0.0)
-    return HeldOut(errors, audit(refits.diagnostics.worst(), errors, x, y, weights), scores)
-
-
+@compiled()
 def _summarise(result: HeldOut, x: Array, y: Array, weights: Array) -> CrossValidation:
     _, y, weights = scrub(x, y, weights)
     spoiled = jnp.where(result.diagnostics.ok, 1.0, jnp.nan)
@@ -144,41 +104,18 @@ def _summarise(result: HeldOut, x: Array, y: Array, weights: Array) -> CrossVali
     )
 
 
-@jax.jit
-def validate(model: Model, runs: Runs, folds: Folds) -> CrossValidation:
+def validate(model: Model, runs: Runs, folds: int | None, groups: Any = None) -> CrossValidation:
     """``cross_validate`` on checked arguments. A failure stays in the diagnostics."""
-
-    def one_output(model: Model, y: Array) -> CrossValidation:
-        data = (runs.x, y, runs.weights)
-        return _summarise(held_out(model, *data, folds), *data)
-
-    result = over_outputs(one_output, model, runs)
-    return dataclasses.replace(result, errors=result.errors.T)
-
-
-def cross_validate_in_steps(
-    model: Model, runs: Runs, folds: Folds, progress: Callable[[float], None]
-) -> CrossValidation:
-    """For one output: the same refits in several calls, with the share done reported after each.
-
-    A failure stays in the diagnostics.
-    """
-    if folds.single_rows and jax.eval_shape(type(model).leave_one_out, model, *runs) is not None:
-        return validate(model, runs, folds)
-    size = max(batch_size(folds.count, model.workspace(*runs.x.shape)), folds.count // 10)
-    steps = []
-    for first in range(0, folds.count, size):
-        # Past the last fold nothing is withheld. Such a refit keeps the shape, and sets no error.
-        which = np.arange(first, first + size)
-        steps.append(jax.block_until_ready(_refit_step(model, *runs, folds, which)))
-        progress(min(1.0, (first + size) / folds.count))
-    return _finish_steps(steps, runs)
+    count = len(runs.x)
+    plan = Folds.of(count, folds, groups)
+    if groups is None:
+        model, runs = pad(model, runs)
+        plan = Folds.of(len(runs.x), folds)
+    result = _validate(model, runs, plan)
+    errors = on_host_if_known(result.errors).T[:count]
+    return dataclasses.replace(result, errors=jax.device_put(errors))
 
 
-_refit_step = jax.jit(_refit)
-
-
-@jax.jit
-def _finish_steps(steps: list[_Refits], runs: Runs) -> CrossValidation:
-    refits = jax.tree.map(lambda *parts: jnp.concatenate(parts), *steps)
-    return _summarise(_assemble(refits, *runs), *runs)
+@stepwise()
+def _validate(model: Model, runs: Runs, folds: Folds) -> CrossValidation:
+    return over_outputs(lambda m, own: _summarise(held_out(m, *own, folds), *own), model, runs)

@@ -6,16 +6,19 @@ from typing import Any, TypeVar
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Float
 
 from jsurr.core.arguments import Runs, as_runs
 from jsurr.core.diagnostics import Diagnostics, Failure
+from jsurr.core.many_fits import map_fits
 from jsurr.core.model import Model
+from jsurr.core.padding import pad
 from jsurr.core.per_run import for_output
 from jsurr.core.surrogate import Surrogate
 from jsurr.errors import JsurrError
-from jsurr.numerics.batching import batched_map
 from jsurr.numerics.checks import as_instance
+from jsurr.numerics.compiling import compiled, stepwise
 
 Result = TypeVar("Result")
 
@@ -33,7 +36,10 @@ def fit(model: Model, x: Any, y: Any, weights: Any = None) -> Any:
     >>> round(float(line(10)), 9)
     21.0
     """
-    surrogate = _fit(as_model(model), as_runs(x, y, weights))
+    model, runs = pad(as_model(model), as_runs(x, y, weights))
+    surrogate = (
+        fit_output(for_output(model, 0, 1), *runs) if runs.y.ndim == 1 else _fit(model, runs)
+    )
     surrogate.diagnostics.raise_failure(model.label)
     return surrogate
 
@@ -48,21 +54,23 @@ def as_models(taker: str, models: Any) -> tuple[Model, ...]:
     return tuple(map(as_model, models))
 
 
-@jax.jit
+@stepwise()
 def _fit(model: Model, runs: Runs) -> Surrogate:
-    return over_outputs(lambda model, y: fit_output(model, runs.x, y, runs.weights), model, runs)
+    return over_outputs(lambda model, own: fit_output(model, *own), model, runs, threaded=True)
 
 
-def over_outputs(function: Callable[[Model, Any], Result], model: Model, runs: Runs) -> Result:
-    """Apply ``function(model, y)`` to each column of ``y``, stacking along a first axis."""
+def over_outputs(
+    function: Callable[[Model, Runs], Result], model: Model, runs: Runs, threaded: bool = False
+) -> Result:
+    """Apply ``function`` to each column of ``y``, stacking along a first axis."""
     columns = runs.y.reshape(len(runs.y), -1).T
 
     def one(index: Any) -> Result:
-        return function(for_output(model, index, len(columns)), columns[index])
+        return function(for_output(model, index, len(columns)), runs._replace(y=columns[index]))
 
     if runs.y.ndim == 1:
         return one(0)
-    return batched_map(one, jnp.arange(len(columns)), model.workspace(*runs.x.shape))
+    return map_fits(one, np.arange(len(columns)), model, runs.x.shape, threaded)
 
 
 def present_rows(y: Array, weights: Array) -> Array:
@@ -96,6 +104,7 @@ def audit(diagnostics: Diagnostics, result: Any, x: Array, y: Array, weights: Ar
     return diagnostics.failing(Failure.NOT_FINITE, ~finite)
 
 
+@compiled(spreads=True)
 def fit_output(
     model: Model, x: Float[Array, "n d"], y: Float[Array, " n"], weights: Float[Array, " n"]
 ) -> Surrogate:

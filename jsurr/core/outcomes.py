@@ -8,6 +8,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray, Scalar
 
 from jsurr.inputs.joint import Inputs
+from jsurr.numerics.compiling import compiled
 from jsurr.numerics.scaling import safe_sqrt
 from jsurr.risk.measure import Measure
 from jsurr.risk.sampling import sample_tail
@@ -36,7 +37,7 @@ class Outcomes(NamedTuple):
         return safe_sqrt(jnp.var(each, ddof=1) / len(each))
 
 
-@jax.jit(static_argnums=3)
+@compiled(3, spreads=True)
 def sample_outcomes(
     predict: Callable[[Array], Array],
     inputs: Inputs,

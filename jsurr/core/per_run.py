@@ -11,7 +11,7 @@ import numpy as np
 from jaxtyping import Array
 
 from jsurr.errors import JsurrError
-from jsurr.numerics.checks import as_entries
+from jsurr.numerics.checks import as_entries, is_traced
 
 Tree = TypeVar("Tree")
 
@@ -33,7 +33,7 @@ class PerRun(eqx.Module):
         shape = self.values.shape
         has_outputs = len(shape) == 2 + self.by_input
         if has_outputs and shape[1] == outputs:
-            return dataclasses.replace(self, values=jnp.asarray(self.values)[:, index])
+            return dataclasses.replace(self, values=self._indexable(index)[:, index])
         if has_outputs or (self.by_input and outputs > 1):
             wanted = f"(runs, {outputs}{', inputs' * self.by_input})"
             raise JsurrError(f"{self.name} has shape {shape}. For this y, give {wanted}.")
@@ -48,8 +48,15 @@ class PerRun(eqx.Module):
             raise JsurrError(f"{self.name} has shape {values.shape}. For this x, give {wanted}.")
         return values.reshape(wanted)
 
-    def for_rows(self, rows: Any, runs: int, dimension: int) -> "PerRun":
-        return dataclasses.replace(self, values=self.for_runs(runs, dimension)[rows])
+    def for_rows(self, rows: Any, runs: int) -> "PerRun":
+        if self.values.shape == ():
+            return self
+        if len(self.values) != runs:
+            raise JsurrError(f"{self.name} has shape {self.values.shape}, but x has {runs} rows.")
+        return dataclasses.replace(self, values=self._indexable(rows)[rows])
+
+    def _indexable(self, index: Any) -> Any:
+        return jnp.asarray(self.values) if is_traced(index) else self.values
 
     def times(self, factors: Array, dimension: int) -> "PerRun":
         scaled = jax.vmap(jnp.multiply)(self.for_runs(len(factors), dimension), factors)

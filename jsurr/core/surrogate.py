@@ -4,7 +4,6 @@ import abc
 import dataclasses
 import math
 from collections.abc import Callable
-from functools import partial
 from typing import Any, Self
 
 import equinox as eqx
@@ -14,7 +13,8 @@ from jaxtyping import Array, Float, Scalar
 
 from jsurr.core.arguments import as_points
 from jsurr.core.diagnostics import Diagnostics
-from jsurr.numerics.batching import batched_map
+from jsurr.numerics.batching import batched_map, sharded_map
+from jsurr.numerics.compiling import compiled
 
 
 class Surrogate(eqx.Module):
@@ -62,6 +62,10 @@ class Surrogate(eqx.Module):
     def __call__(self, x: Any) -> Array:
         """Predict: (m, d) gives (m,) or (m, q), and (d,) gives () or (q,)."""
         return self.at_points(type(self).value, x)
+
+    def values(self, x: Float[Array, "m d"]) -> Float[Array, " m"]:
+        """``value`` at each point, in bounded memory, with no check."""
+        return batched_map(self.value, x, _width(self))
 
     def at_points(self, quantity: Callable[[Any, Array], Scalar], x: Any) -> Array:
         """Batch ``quantity(surrogate, point)`` over points and outputs, in bounded memory."""
@@ -136,17 +140,21 @@ class Expansion(Surrogate):
         return self.features(point)[1:] @ self.coefficients[1:] + self.coefficients[0]
 
 
-@partial(jax.jit, static_argnums=0)
+@compiled(0, spreads=True)
 def _at_points(quantity: Callable[[Any, Array], Scalar], surrogate: Surrogate, x: Array) -> Array:
     outputs = surrogate.diagnostics.failure.shape
     for _ in outputs:
         quantity = jax.vmap(quantity, (0, None))
-    # One point touches about one row of the surrogate's widest array, for each output.
-    shapes = [jnp.shape(leaf)[len(outputs) :] for leaf in jax.tree.leaves(surrogate)]
-    width = math.prod(outputs) * max(size for shape in shapes for size in (1, *shape))
 
     def at_point(point: Array) -> Array:
         # A product, unlike a selection, spoils the gradients of a failed fit too.
         return quantity(surrogate, point) * jnp.where(surrogate.diagnostics.ok, 1.0, jnp.nan)
 
-    return at_point(x) if x.ndim == 1 else batched_map(at_point, x, width)
+    return at_point(x) if x.ndim == 1 else sharded_map(at_point, x, _width(surrogate))
+
+
+def _width(surrogate: Surrogate) -> int:
+    """One point touches about one row of the surrogate's widest array, for each output."""
+    outputs = surrogate.diagnostics.failure.shape
+    shapes = [jnp.shape(leaf)[len(outputs) :] for leaf in jax.tree.leaves(surrogate)]
+    return math.prod(outputs) * max(size for shape in shapes for size in (1, *shape))

@@ -1,5 +1,7 @@
 """``Auto``: a portfolio that suits the runs, blended by how well each member predicts them."""
 
+from typing import Any
+
 import jax.numpy as jnp
 from jaxtyping import Array
 
@@ -8,7 +10,7 @@ from jsurr.core.model import Model
 from jsurr.ensemble.blend import Blend, usable
 from jsurr.ensemble.weighting import merits, normalised
 from jsurr.inputs.joint import Inputs, as_inputs
-from jsurr.models.kernel_runs import MAX_KERNEL_RUNS
+from jsurr.models.inducing import Inducing
 from jsurr.models.kriging import Kriging
 from jsurr.models.redundancy import without_copies
 from jsurr.models.sparse_pce import SparsePCE
@@ -16,6 +18,8 @@ from jsurr.models.warped_kriging import WarpedKriging
 
 # Tuning costs about a hundred factorisations, and gains little from more runs than these.
 TUNING_RUNS = 1250
+# Beyond this, exact kernel models take minutes and gigabytes.
+MOST_EXACT_RUNS = 3000
 # Beyond this, a second warped member doubles the time for little gain.
 MANY_INPUTS = 25
 # A member with twice the error of the best gets a sixteenth of its weight...
@@ -40,25 +44,23 @@ class Auto(Model):
     def __init__(self, inputs: Inputs | None = None) -> None:
         self.inputs = None if inputs is None else as_inputs(inputs)
 
-    def portfolio(self, runs: int, dimension: int) -> list[Kriging | WarpedKriging | SparsePCE]:
-        if runs > MAX_KERNEL_RUNS:
-            return [SparsePCE(self.inputs)]
+    def portfolio(self, runs: int, dimension: int) -> list[Any]:
         kernels = ("gaussian", "matern52") if dimension <= MANY_INPUTS else ("gaussian",)
+        processes = [WarpedKriging(kernel, tuning_runs=TUNING_RUNS) for kernel in kernels]
+        processes = [*processes, Kriging("matern52", tuning_runs=TUNING_RUNS)]
         return [
-            *(WarpedKriging(kernel, tuning_runs=TUNING_RUNS) for kernel in kernels),
-            Kriging("matern52", tuning_runs=TUNING_RUNS),
+            *(each if runs <= MOST_EXACT_RUNS else Inducing(each) for each in processes),
             SparsePCE(self.inputs),
         ]
 
     def train(self, x: Array, y: Array, weights: Array) -> Blend:
         models = self.portfolio(*x.shape)
-        if len(models) > 1:
-            # A copy of a run would predict it perfectly when it is left out.
-            weights = normalised(weights * without_copies(x, y, weights > 0))
+        # A copy of a run would predict it perfectly when it is left out.
+        weights = normalised(weights * without_copies(x, y, weights > 0))
         members = [fit_output(model, x, y, weights) for model in models]
         errors = jnp.stack(
             [
-                model.screening_error(member, x, y, weights)  # pyright: ignore[reportArgumentType]
+                model.screening_error(member, x, y, weights)
                 for model, member in zip(models, members, strict=True)
             ]
         )

@@ -2,7 +2,6 @@
 
 import dataclasses
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 import equinox as eqx
@@ -17,8 +16,8 @@ from jsurr.core.model import Model
 from jsurr.core.surrogate import Surrogate
 from jsurr.ensemble.weighting import RULES, weigh
 from jsurr.errors import JsurrError
-from jsurr.numerics.batching import batched_map
 from jsurr.numerics.checks import as_choice
+from jsurr.numerics.compiling import compiled
 
 
 class Blend(Surrogate):
@@ -85,12 +84,11 @@ def _reports(members: Sequence[Surrogate]) -> Diagnostics:
     return jax.tree.map(lambda *each: jnp.stack(each), *(m.diagnostics for m in members))
 
 
-@partial(jax.jit, static_argnums=2)
+@compiled(2)
 def _reweighted(blend: Blend, runs: Runs, weighting: str) -> Blend:
     def for_output(blend: Blend, test_y: Array) -> Blend:
         x, y, weights = scrub(runs.x, test_y, runs.weights)
-        width = max(leaf.shape[-1] for leaf in jax.tree.leaves(blend) if leaf.ndim)
-        errors = jnp.stack([y - batched_map(m.value, x, width) for m in blend.members])
+        errors = jnp.stack([y - member.values(x) for member in blend.members])
         sound = usable(blend.members) & jnp.isfinite(jnp.sum(errors**2, axis=1))
         shares, rmse = weigh(weighting, errors, weights, sound)
         tested = audit(

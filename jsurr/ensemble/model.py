@@ -6,10 +6,10 @@ import equinox as eqx
 import jax.numpy as jnp
 from jaxtyping import Array
 
-from jsurr.core.cross_validation import held_out
 from jsurr.core.fitting import as_models, fit_output
 from jsurr.core.folds import Folds, affordable_folds, as_folds
 from jsurr.core.model import Model
+from jsurr.core.refits import held_out
 from jsurr.ensemble.blend import Blend, usable
 from jsurr.ensemble.weighting import RULES, normalised, weigh
 from jsurr.numerics.checks import as_choice

@@ -13,6 +13,7 @@ from jaxtyping import Array, Float, Int, PRNGKeyArray
 from jsurr.errors import JsurrError
 from jsurr.inputs.joint import Inputs, as_inputs
 from jsurr.numerics.checks import as_count, as_floats, is_traced, reject_entries
+from jsurr.numerics.compiling import compiled
 
 PARTNERS_PER_SWAP = 16
 SWAPS_PER_ENTRY = 3
@@ -88,7 +89,7 @@ def _inside(levels: Array) -> Array:
     return jnp.clip(levels, margin, 1 - margin)
 
 
-@partial(jax.jit, static_argnums=(1, 3))
+@compiled(1, 3)
 def _latin_hypercube(
     inputs: Inputs, n: int, key: PRNGKeyArray, optimise: bool, existing: Array
 ) -> Array:

@@ -1,7 +1,6 @@
 """``refine``: run a Python simulator until the bound is tight enough, keeping every run on disk."""
 
 import dataclasses
-import math
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -29,9 +28,6 @@ from jsurr.io.writing import as_csv, write_text
 from jsurr.numerics.checks import as_confidence, as_count, as_floats, as_key, as_non_negative
 from jsurr.numerics.precision import require_x64
 from jsurr.risk.measure import Measure
-
-# The rows are padded to a power of 2 from here on, so that few batches compile afresh.
-LEAST_ROWS = 64
 
 
 @dataclasses.dataclass(frozen=True)
@@ -91,7 +87,7 @@ def refine(
     count = len(journal.y) - (len(journal.y) - first_runs) % batch
     while True:
         count = len(journal.y) if len(journal.y) >= max_runs else count
-        runs, own_key = journal.padded(count), jax.random.fold_in(key, count)
+        runs, own_key = journal.first(count), jax.random.fold_in(key, count)
         evidence = fit_and_test(model, runs)
         [risk] = bound_risks(evidence, runs, inputs, [measure], confidence, own_key, SAMPLES)
         history[count] = risk
@@ -141,6 +137,5 @@ class _Journal:
             self.x, self.y = np.vstack([self.x, point]), np.append(self.y, output)
             self._save()
 
-    def padded(self, count: int) -> Runs:
-        rows = np.arange(max(LEAST_ROWS, 2 ** math.ceil(math.log2(count))))
-        return Runs(self.x[rows % count], self.y[rows % count], 1.0 * (rows < count))
+    def first(self, count: int) -> Runs:
+        return Runs(self.x[:count], self.y[:count], np.ones(count))

@@ -134,7 +134,7 @@ def _check_size(runs: int, derivatives: int) -> None:
         )
         raise JsurrError(
             f"Kriging and RBF take at most {MAX_KERNEL_RUNS:,} runs, not {found}. "
-            "Use js.SparsePCE, js.PCE or js.ResponseSurface, or a subset of the runs."
+            "Use js.Auto(), js.Inducing(js.Kriging()) or js.SparsePCE()."
         )
 
 

@@ -1,8 +1,8 @@
 """The exact radial basis network of MATLAB's ``newrbe``."""
 
 import math
+from functools import partial
 
-import jax
 import jax.numpy as jnp
 from jax.scipy.linalg import qr
 from jaxtyping import Array
@@ -12,6 +12,9 @@ from jsurr.models.correlations import Radial
 from jsurr.models.kernel_runs import KernelSum, standardise
 from jsurr.models.polynomials import ResponseSurface
 from jsurr.numerics.checks import as_positive
+from jsurr.numerics.lapack import (
+    one_at_a_time,
+)
 from jsurr.numerics.least_squares import orthonormalise
 
 
@@ -39,7 +42,7 @@ class NewRBE(Model):
         units = jnp.column_stack([2 * present, runs.masked(kernel.matrix(runs.points))])
         # Units that tie within rounding, as on a symmetric design, go from the last run back.
         favour = 1 + 1e-10 * jnp.cumsum(jnp.append(0.0, present))
-        *_, order = qr(jax.lax.stop_gradient(units * favour[None]), mode="r", pivoting=True)
+        *_, order = one_at_a_time(partial(qr, mode="r", pivoting=True), units * favour[None])
         columns, transform, _ = orthonormalise(units[:, order], present)
         solution = jnp.zeros(len(order)).at[order].set(transform @ (runs.values @ columns))
         diagnostics = runs.diagnose(runs.values - units @ solution, jnp.asarray(True))

@@ -1,12 +1,11 @@
 """A fitted Gaussian process: its mean, its variance and its sample paths."""
 
 import dataclasses
-from functools import partial
 from typing import Any
 
 import jax
 import jax.numpy as jnp
-from jax.scipy.linalg import solve_triangular
+import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray, Scalar
 
 from jsurr.core.arguments import as_points
@@ -16,7 +15,11 @@ from jsurr.errors import JsurrError
 from jsurr.models.kernel_runs import Frame, KernelRuns, KernelSum
 from jsurr.models.process import Parameters, Solution
 from jsurr.numerics.checks import as_count
+from jsurr.numerics.compiling import compiled
 from jsurr.numerics.inverses import inverse_upper
+from jsurr.numerics.lapack import (
+    solve_lower,
+)
 from jsurr.numerics.scaling import safe_reciprocal, safe_sqrt
 
 # The textbook variance takes the tuned parameters as known. With p of them and n runs, the factor
@@ -98,9 +101,7 @@ class KrigingSurrogate(KernelSum):
     def frozen_errors(self) -> Float[Array, " n"]:
         """Leave-one-out errors with no retuning, which makes them too small."""
         root = inverse_upper(self.factor.T)
-        along_trend = solve_triangular(
-            self.trend_factor, (root @ self.whitened_trend).T, lower=True
-        )
+        along_trend = solve_lower(self.trend_factor, (root @ self.whitened_trend).T)
         precisions = jnp.sum(root**2, axis=1) - jnp.sum(along_trend**2, axis=0)
         return self.frame.y_scaling.unit * self.amplitudes * safe_reciprocal(precisions)
 
@@ -118,7 +119,7 @@ def without_variance(tree: Any) -> Any:
         return isinstance(node, KrigingSurrogate)
 
     def lighten(node: Any) -> Any:
-        return dataclasses.replace(node, factor=jnp.zeros((0, 0))) if is_process(node) else node
+        return dataclasses.replace(node, factor=np.zeros((0, 0))) if is_process(node) else node
 
     return jax.tree.map(lighten, tree, is_leaf=is_process)
 
@@ -126,10 +127,10 @@ def without_variance(tree: Any) -> Any:
 def _explained(fitted: KrigingSurrogate, point: Array) -> tuple[Array, Array]:
     """Vectors whose products the runs take from the prior correlation, and the trend adds."""
     similarities = fitted.present * fitted.similarities(point)
-    whitened = solve_triangular(fitted.factor, similarities, lower=True)
+    whitened = solve_lower(fitted.factor, similarities)
     trend = fitted.frame.basis(point) @ fitted.frame.transform
     unmatched = trend - whitened @ fitted.whitened_trend
-    return whitened, solve_triangular(fitted.trend_factor, unmatched, lower=True)
+    return whitened, solve_lower(fitted.trend_factor, unmatched)
 
 
 def _variance(fitted: KrigingSurrogate, point: Array) -> Scalar:
@@ -142,7 +143,7 @@ def _variance_with_noise(fitted: KrigingSurrogate, point: Array) -> Scalar:
     return _variance(fitted, point) + fitted.inflation * fitted.process_variance * fitted.nugget
 
 
-@partial(jax.jit, static_argnums=2)
+@compiled(2)
 def _sample(fitted: KrigingSurrogate, x: Array, n: int, key: PRNGKeyArray) -> Array:
     points, outputs = jnp.atleast_2d(x), fitted.diagnostics.failure.shape
 

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jax.scipy.linalg import cho_solve, solve_triangular
 from jaxtyping import Array, Float, Scalar
 
 from jsurr.models.correlations import Kernel
@@ -15,6 +14,11 @@ from jsurr.models.kernel_runs import KernelRuns
 from jsurr.models.warps import log_slope, warp
 from jsurr.numerics.bounded_newton import Quadratic
 from jsurr.numerics.inverses import cholesky_inverse
+from jsurr.numerics.lapack import (
+    cholesky,
+    solve_cholesky,
+    solve_lower,
+)
 from jsurr.numerics.precision import EPSILON
 
 # Keeps the likelihood finite when the trend alone explains the runs.
@@ -43,7 +47,7 @@ class Solution(NamedTuple):
 
     @property
     def amplitudes(self) -> Float[Array, " n"]:
-        return solve_triangular(self.factor, self.whitened_residuals, lower=True, trans=1)
+        return solve_lower(self.factor, self.whitened_residuals, transposed=True)
 
 
 def _warped(bend: Scalar | None, runs: KernelRuns) -> tuple[Array, Array]:
@@ -75,12 +79,12 @@ def solve(parameters: Parameters, runs: KernelRuns, matrix: Array | None = None)
     if runs.has_slopes:
         jitter *= jax.lax.stop_gradient(jnp.maximum(1.0, jnp.diag(matrix)))
     ridge = jnp.where(runs.present, _noise(parameters, runs) + jitter, 1.0)
-    factor = jax.lax.linalg.cholesky(runs.masked(matrix) + jnp.diag(ridge), symmetrize_input=False)
+    factor = cholesky(runs.masked(matrix) + jnp.diag(ridge))
     values, cost = _warped(parameters.bend, runs)
-    whitened = solve_triangular(factor, jnp.column_stack([runs.trend, values]), lower=True)
+    whitened = solve_lower(factor, jnp.column_stack([runs.trend, values]))
     trend, values = whitened[:, :-1], whitened[:, -1]
-    trend_factor = jnp.linalg.cholesky(trend.T @ trend + jnp.diag(runs.dropped))
-    coefficients = cho_solve((trend_factor, True), values @ trend)
+    trend_factor = cholesky(trend.T @ trend + jnp.diag(runs.dropped))
+    coefficients = solve_cholesky(trend_factor, values @ trend)
     residuals = values - trend @ coefficients
     if runs.noise is None:
         variance = residuals @ residuals / runs.size + LEAST_VARIANCE
@@ -114,8 +118,8 @@ def likelihood(parameters: Parameters, runs: KernelRuns) -> Quadratic:
         pushes = jnp.column_stack([pushes, -jnp.sqrt(2) * moves])
 
     pushes = jnp.where(runs.present[:, None], pushes, 0.0)
-    pushes = solve_triangular(fit.factor, pushes, lower=True)
-    profiled = solve_triangular(fit.trend_factor, fit.whitened_trend.T, lower=True)
+    pushes = solve_lower(fit.factor, pushes)
+    profiled = solve_lower(fit.trend_factor, fit.whitened_trend.T)
     residuals, at_nugget = fit.whitened_residuals, len(by_kernel)
     if runs.noise is None:
         profiled = jnp.vstack([profiled, residuals / jnp.sqrt(runs.size * fit.variance)])

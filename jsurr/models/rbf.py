@@ -4,7 +4,6 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax.scipy.linalg import cho_solve
 from jaxtyping import Array, Float, Scalar
 
 from jsurr.core.model import Model
@@ -14,6 +13,11 @@ from jsurr.models.kernel_runs import INTERPOLATION_TOLERANCE, KernelRuns, Kernel
 from jsurr.models.kernels import RADIAL_FUNCTIONS
 from jsurr.models.polynomials import ResponseSurface
 from jsurr.numerics.checks import as_choice, as_non_negative
+from jsurr.numerics.lapack import (
+    cholesky,
+    eigenpairs,
+    solve_cholesky,
+)
 
 # Candidate widths, in units of the runs' root mean square distance from their centre.
 WIDTHS = 2.0 ** np.arange(-4, 4)
@@ -59,8 +63,8 @@ class RBF(Model):
         matrix = runs.masked(kernel.matrix(runs.points))
         system, norm = _off_trend_system(matrix, runs)
         ridge = (smoothing + LEAST_SMOOTHING) * norm
-        factor = jnp.linalg.cholesky(system + ridge * jnp.eye(len(x)))
-        amplitudes = _off_trend(cho_solve((factor, True), _off_trend(runs.values, runs)), runs)
+        factor = cholesky(system + ridge * jnp.eye(len(x)))
+        amplitudes = _off_trend(solve_cholesky(factor, _off_trend(runs.values, runs)), runs)
         trend = (runs.values - matrix @ amplitudes) @ runs.trend
         return RBFSurrogate(
             diagnostics=runs.diagnose(ridge * amplitudes, jnp.asarray(self.smoothing == 0)),
@@ -110,7 +114,7 @@ def _off_trend_system(matrix: Array, runs: KernelRuns) -> tuple[Float[Array, "n 
 def _press(matrix: Array, runs: KernelRuns, smoothings: Array, must_interpolate: Array) -> Array:
     """For each smoothing, the sum of squares of Rippa's errors ``(A^-1 y)_i / (A^-1)_ii``."""
     system, norm = _off_trend_system(matrix, runs)
-    eigenvalues, vectors = jnp.linalg.eigh(system, symmetrize_input=False)
+    eigenvalues, vectors = eigenpairs(system)
     vectors = _off_trend(vectors, runs)
     ridges = (smoothings + LEAST_SMOOTHING) * norm
     gains = 1 / (jnp.maximum(eigenvalues, 0.0)[:, None] + ridges[None])

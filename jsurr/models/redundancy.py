@@ -11,19 +11,24 @@ from jsurr.numerics.scaling import Scaling
 
 def without_copies(x: Array, y: Array, present: Array) -> Bool[Array, " n"]:
     """A row that was pasted twice is no evidence that the data is free of noise."""
-    rows = jax.lax.stop_gradient(jnp.column_stack([x, y]))
-    same = jnp.all(rows[:, None] == rows[None], axis=2)
-    return present & ~jnp.any(jnp.tril(same, -1) & present[None], axis=1)
+    return _first_of_each(jnp.column_stack([x, y]), present)
 
 
 def first_at_each_point(x: Array, present: Array) -> Bool[Array, " n"]:
     """The present rows, less those whose inputs repeat an earlier row's to six digits."""
     scaled = jax.vmap(Scaling.of(x, present / jnp.sum(present)))(x)
-    mixers = np.random.default_rng(0).integers(2**62, size=x.shape[1])
-    keys = jnp.sum(jnp.round(1e6 * scaled).astype(int) * mixers[None], axis=1)
-    order = jnp.lexsort((~present, keys))
-    new = jnp.append(True, jnp.diff(keys[order]) != 0)
-    return present & jnp.zeros_like(present).at[order].set(new)
+    return _first_of_each(jnp.round(1e6 * scaled), present)
+
+
+def _first_of_each(rows: Array, present: Array) -> Bool[Array, " n"]:
+    """Equal rows have equal hashes, so sorting brings them together."""
+    rows = jax.lax.stop_gradient(jnp.where(rows == 0, 0.0, rows))
+    bits = jax.lax.bitcast_convert_type(rows, np.uint64)
+    mixers = 2 * np.random.default_rng(0).integers(2**63, size=rows.shape[1], dtype=np.uint64) + 1
+    hashes = jnp.sum((bits ^ (bits >> 32)) * mixers[None], axis=1)
+    order = jnp.argsort(jnp.where(present, hashes | 1, 0))
+    new = jnp.any(rows[order[1:]] != rows[order[:-1]], axis=1) | ~present[order[:-1]]
+    return present & jnp.ones_like(present).at[order[1:]].set(new)
 
 
 def informative_inputs(x: Array, weights: Array) -> Bool[Array, " d"]:

@@ -16,6 +16,9 @@ from jsurr.core.surrogate import Surrogate, Wrapper
 from jsurr.errors import JsurrError
 from jsurr.models.kriging import Kriging
 from jsurr.numerics.checks import as_count, as_floats, is_traced, reject_entries
+from jsurr.numerics.lapack import (
+    eigenpairs,
+)
 from jsurr.numerics.scaling import Scaling, safe_reciprocal
 
 # Directions whose eigenvalues are closer than this share of the largest count as tied.
@@ -35,7 +38,7 @@ class ActiveSubspace(eqx.Module):
         slopes = jnp.where(weights[:, None] > 0, slopes, 0.0)
         slopes *= safe_reciprocal(scaling.inverse_spread)[None]
         moments = (slopes.T * weights[None]) @ slopes
-        values, vectors = jnp.linalg.eigh(jax.lax.stop_gradient(moments))
+        values, vectors = eigenpairs(moments)
         values, vectors = values[::-1], vectors[:, ::-1]
         vectors *= jnp.sign(vectors[jnp.argmax(jnp.abs(vectors), axis=0), jnp.arange(len(values))])[
             None

@@ -35,7 +35,7 @@ ROUGH_STARTS = ((2.5, -7.0), (0.0, -2.5), (2.5, -1.5))
 
 
 class WarpedSurrogate(Surrogate):
-    process: KrigingSurrogate  # of the warped output
+    process: Any  # the Kriging of the warped output; from Inducing, only its mean
     y_scaling: Scaling  # from the runs' least and largest output to 0 and 1
     bend: Scalar
 
@@ -46,7 +46,7 @@ class WarpedSurrogate(Surrogate):
     def value(self, point: Float[Array, " d"]) -> Scalar:
         return self.y_scaling.restore(unwarp(self.process.value(point), self.bend))
 
-    def standard_score(self, point: Array, y: Scalar) -> Scalar:
+    def standard_score(self, point: Array, y: Scalar) -> Scalar | None:
         return self.process.standard_score(point, warp(self.y_scaling(y), self.bend))
 
 

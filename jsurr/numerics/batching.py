@@ -1,22 +1,38 @@
-"""``vmap`` in batches that fit the device's memory."""
+"""``vmap`` in batches that fit the device's memory, shared among devices where there are several."""
 
+import functools
+import math
 from collections.abc import Callable
 from typing import Any
 
 import jax
 import jax.numpy as jnp
+from jax.sharding import PartitionSpec
 from jaxtyping import Array
 
-# A CPU gains nothing from a batch that leaves its cache; an accelerator needs a wide one.
+# A CPU gains nothing from a batch that leaves its cache.
 CPU_BATCH_FLOATS = 2**18
-ACCELERATOR_BATCH_FLOATS = 2**27
+# An accelerator needs a wide batch. It gets this share of the memory, since estimates run low.
+MEMORY_SHARE, USUAL_MEMORY = 1 / 16, 2**34
+
+
+@functools.cache
+def batch_floats() -> int:
+    if jax.default_backend() == "cpu":
+        return CPU_BATCH_FLOATS
+    memory = (jax.local_devices()[0].memory_stats() or {}).get("bytes_limit", USUAL_MEMORY)
+    return int(MEMORY_SHARE * memory) // 8
 
 
 def batch_size(items: int, floats_per_item: int) -> int:
     """The size of equal batches that cover ``items`` within the memory budget."""
-    budget = CPU_BATCH_FLOATS if jax.default_backend() == "cpu" else ACCELERATOR_BATCH_FLOATS
-    batches = -(-items // max(1, budget // floats_per_item))
+    batches = -(-items // max(1, batch_floats() // floats_per_item))
     return -(-items // max(1, batches))
+
+
+def _padded(items: Array, multiple: int) -> Array:
+    padding = jnp.broadcast_to(items[-1], (-len(items) % multiple, *items.shape[1:]))
+    return jnp.concatenate([items, padding])
 
 
 def batched_map(function: Callable[[Array], Any], items: Array, floats_per_item: int) -> Any:
@@ -28,7 +44,23 @@ def batched_map(function: Callable[[Array], Any], items: Array, floats_per_item:
     if size >= count:
         return jax.vmap(function)(items)
     # lax.map(batch_size=) would compile the function a second time for the last, short batch.
-    padding = jnp.broadcast_to(items[-1], (-count % size, *items.shape[1:]))
-    batches = jnp.concatenate([items, padding]).reshape(-1, size, *items.shape[1:])
+    batches = _padded(items, size).reshape(-1, size, *items.shape[1:])
     results = jax.lax.map(jax.checkpoint(jax.vmap(function)), batches)
     return jax.tree.map(lambda leaf: jax.lax.collapse(leaf, 0, 2)[:count], results)
+
+
+def sharded_map(function: Callable[[Array], Any], items: Array, floats_per_item: int) -> Any:
+    """``batched_map`` over the mesh's devices. Within it they are taken, so inner maps stay local."""
+    mesh = jax.sharding.get_abstract_mesh()
+    devices = math.prod(mesh.shape[axis] for axis in mesh.auto_axes)
+    if devices == 1 or 2 * len(items) <= devices or len(items) * floats_per_item < CPU_BATCH_FLOATS:
+        return batched_map(function, items, floats_per_item)
+    results = jax.shard_map(
+        lambda own: batched_map(function, own, floats_per_item),
+        in_specs=PartitionSpec(mesh.auto_axes),
+        out_specs=PartitionSpec(mesh.auto_axes),
+        axis_names=frozenset(mesh.auto_axes),
+        check_vma=False,
+    )(_padded(items, devices))
+    whole = jax.lax.with_sharding_constraint(results, PartitionSpec())
+    return jax.tree.map(lambda leaf: leaf[: len(items)], whole)

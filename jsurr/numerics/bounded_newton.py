@@ -5,9 +5,12 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jax.scipy.linalg import cho_solve
 from jaxtyping import Array, Bool, Float, Scalar
 
+from jsurr.numerics.lapack import (
+    cholesky,
+    solve_cholesky,
+)
 from jsurr.numerics.trees import select
 
 # Objectives are negative log-likelihoods, so these gains are in nats.
@@ -85,7 +88,7 @@ def _descend(
         # Damping by the gradient holds each coordinate's step to about the radius.
         damping = jnp.diag(jnp.abs(gradient) / radius + RIDGE)
         system = jnp.where(jnp.outer(free, free), local.curvature, 0.0) + damping
-        step = jnp.clip(-cho_solve((jnp.linalg.cholesky(system), True), gradient), -radius, radius)
+        step = jnp.clip(-solve_cholesky(cholesky(system), gradient), -radius, radius)
         stalls = search.stalls + (~better & (search.gain < NOISE_GAIN))
         gain = jnp.where(stalls < MAX_STALLS, jnp.abs(step @ gradient), 0.0)
         return _Search(point, local, step, radius, gain, search.evaluations + 1, stalls)

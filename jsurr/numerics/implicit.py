@@ -8,6 +8,10 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array
 
+from jsurr.numerics.lapack import (
+    solve_square,
+)
+
 Condition = Callable[[Array, Any, Any], Array]
 
 # An active constraint acts as a spring. This one is rigid to 8 digits and leaves 8 for the solve.
@@ -36,7 +40,7 @@ def _solution_tangent(condition: Condition, primals: Any, tangents: Any) -> tupl
     solution = _solution(condition, *primals)
     jacobian = jax.jacfwd(condition)(solution, data, frozen)
     _, drift = jax.jvp(lambda data: condition(solution, data, frozen), (data,), (tangents[1],))
-    return solution, -jnp.linalg.solve(jacobian, drift)
+    return solution, -solve_square(jacobian, drift)
 
 
 def constrained_solution(

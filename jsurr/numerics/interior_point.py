@@ -5,10 +5,13 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jax.scipy.linalg import cho_solve
 from jaxtyping import Array, Float, Scalar
 
 from jsurr.numerics.implicit import MAX_STIFFNESS, implicit_solution
+from jsurr.numerics.lapack import (
+    cholesky,
+    solve_cholesky,
+)
 from jsurr.numerics.trees import select
 
 # The duality gap, on a problem scaled to 1, below which the normal equations lose their digits.
@@ -63,7 +66,7 @@ def _mehrotra_step(problem: HingeProblem, at: Iterate, pairs: Scalar) -> Iterate
     rows, stiffness, inverse_duals = problem.rows, at.stiffness, at.inverse_duals
     normal = (rows.T * stiffness[None]) @ rows
     ridge = problem.curvature + RELATIVE_RIDGE * jnp.trace(normal)
-    factor = jax.lax.linalg.cholesky(normal + jnp.diag(ridge), symmetrize_input=False)
+    factor = cholesky(normal + jnp.diag(ridge))
     gradient = problem.curvature * at.point + problem.slope
     shortfall = problem.bounds - rows @ at.point
 
@@ -71,7 +74,7 @@ def _mehrotra_step(problem: HingeProblem, at: Iterate, pairs: Scalar) -> Iterate
         """The step that takes each product of slack and dual to its target."""
         ratios = targets * inverse_duals
         pull = stiffness * (shortfall + ratios[0] - ratios[1])
-        point = cho_solve((factor, True), (at.duals[0] + pull) @ rows - gradient)
+        point = solve_cholesky(factor, (at.duals[0] + pull) @ rows - gradient)
         multipliers = pull - stiffness * (rows @ point)
         duals = jnp.stack([multipliers, -multipliers])
         return Iterate(point, ratios - at.slacks * (at.duals + duals) * inverse_duals, duals)

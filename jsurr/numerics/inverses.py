@@ -1,16 +1,18 @@
 """Explicit inverses, for the few places that need every entry."""
 
-import jax
 import jax.numpy as jnp
-from jax.scipy.linalg import solve_triangular
 from jaxtyping import Array, Float
+
+from jsurr.numerics.lapack import (
+    solve_lower,
+)
 
 # Splitting smaller blocks, or more often, costs more in compilation than it saves.
 LEAST_SPLIT, MAX_SPLITS = 256, 3
 
 
 def inverse_upper(triangle: Float[Array, "k k"]) -> Float[Array, "k k"]:
-    return solve_triangular(triangle, jnp.eye(len(triangle)), lower=False)
+    return solve_lower(triangle.T, jnp.eye(len(triangle)), transposed=True)
 
 
 def cholesky_inverse(factor: Float[Array, "n n"], splits: int = MAX_SPLITS) -> Float[Array, "n n"]:
@@ -20,7 +22,7 @@ def cholesky_inverse(factor: Float[Array, "n n"], splits: int = MAX_SPLITS) -> F
         return root @ root.T
     half = len(factor) // 2
     head, tail = factor[:half, :half], factor[half:, half:]
-    link = jax.lax.linalg.triangular_solve(head, factor[half:, :half], lower=True)
+    link = solve_lower(head, factor[half:, :half].T, transposed=True).T
     tail_inverse = cholesky_inverse(tail, splits - 1)
     corner = -tail_inverse @ link
     head_inverse = cholesky_inverse(head, splits - 1) - link.T @ corner

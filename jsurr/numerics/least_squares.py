@@ -7,6 +7,10 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
 from jsurr.numerics.inverses import inverse_upper
+from jsurr.numerics.lapack import (
+    cholesky,
+    triangle_of_qr,
+)
 from jsurr.numerics.scaling import safe_sqrt
 
 # A column counts as dependent when less than this much of it is new. Rounding stays far below.
@@ -34,7 +38,7 @@ def _triangularise(matrix: Float[Array, "n k"], weights: Float[Array, " n"]) -> 
     # Small columns stay small: scaling one up would turn rounding into a term.
     scales = 1 / jnp.maximum(1.0, jnp.linalg.norm(weighted, axis=0))
     ridge = RIDGE * jnp.eye(matrix.shape[1])
-    factor = jnp.linalg.qr(jnp.vstack([weighted * scales[None], ridge]), mode="r")
+    factor = triangle_of_qr(jnp.vstack([weighted * scales[None], ridge]))
     kept = jnp.linalg.norm(inverse_upper(factor), axis=0) < 1 / RANK_TOLERANCE
     return _Triangle(factor, scales, kept)
 
@@ -54,12 +58,12 @@ def orthonormalise(matrix: Float[Array, "n k"], weights: Float[Array, " n"]) -> 
     """
     factor, scales, kept = _triangularise(matrix, weights)
     dropped = jnp.diag(jnp.where(kept, 0.0, 1.0))
-    factor = jnp.linalg.qr(jnp.vstack([jnp.where(kept[None], factor, 0.0), dropped]), mode="r")
+    factor = triangle_of_qr(jnp.vstack([jnp.where(kept[None], factor, 0.0), dropped]))
     factor *= jnp.sign(jnp.diag(factor))[:, None]
     rough = jnp.where(jnp.outer(kept, kept), scales[:, None] * inverse_upper(factor), 0.0)
     columns = matrix @ rough
     gram = columns.T @ (weights[:, None] * columns) + dropped
-    polish = inverse_upper(jnp.linalg.cholesky(gram).T)
+    polish = inverse_upper(cholesky(gram).T)
     return Orthonormal(columns @ polish, rough @ polish, kept)
 
 

@@ -6,6 +6,10 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
+from jsurr.numerics.lapack import (
+    solve_square,
+)
+
 # An unknown joins the support only if it lowers the cost by more than rounding.
 LEAST_PULL = 1e-12
 
@@ -21,7 +25,7 @@ def non_negative_solve(matrix: Float[Array, "k k"], target: Float[Array, " k"]) 
 
     def on_support(matrix: Array, target: Array, support: Array) -> Array:
         system = jnp.where(jnp.outer(support, support), matrix, jnp.eye(len(target)))
-        return jnp.linalg.solve(system, jnp.where(support, target, 0.0))
+        return solve_square(system, jnp.where(support, target, 0.0))
 
     fixed_matrix, fixed_target = jax.lax.stop_gradient((matrix, target))
 

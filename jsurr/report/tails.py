@@ -8,6 +8,7 @@ import numpy as np
 
 from jsurr.core.arguments import as_runs
 from jsurr.errors import JsurrError
+from jsurr.numerics.compiling import compiled
 from jsurr.report.figures import as_label, figure_or_new
 from jsurr.risk.tails import AVaR
 
@@ -61,6 +62,6 @@ def plot_tails(
     return figure
 
 
-@jax.jit(static_argnums=2)
+@compiled(2)
 def _averages(sample: Any, weights: Any, tail: str) -> Any:
     return jax.vmap(lambda level: AVaR(level, tail=tail)(sample, weights))(LEVELS)

@@ -2,7 +2,6 @@
 
 import abc
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import jax
@@ -11,6 +10,7 @@ import numpy as np
 from jaxtyping import Array, Float, Scalar
 
 from jsurr.numerics.checks import as_instance, as_sample, as_weights, is_traced, reject_entries
+from jsurr.numerics.compiling import compiled
 from jsurr.risk.criterion import Criterion
 
 Quantity = Callable[..., Scalar]
@@ -53,7 +53,7 @@ def as_measure(measure: Any) -> Measure:
     return as_instance("measure", measure, Measure, "js.AVaR(0.9)")
 
 
-@partial(jax.jit, static_argnums=0)
+@compiled(0)
 def _on_columns(
     quantity: Quantity, measure: Measure, values: Array, weights: Array, *more: Any
 ) -> Array:

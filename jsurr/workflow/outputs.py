@@ -11,8 +11,10 @@ from jsurr.analysis.study import Progress, Study, study
 from jsurr.conservative.certificate import certify
 from jsurr.conservative.evidence import Evidence
 from jsurr.conservative.model import Conservative
+from jsurr.core.arguments import Runs
 from jsurr.core.fitting import as_model, fit
 from jsurr.core.model import Model
+from jsurr.core.padding import pad
 from jsurr.core.surrogate import Surrogate
 from jsurr.ensemble.auto import Auto
 from jsurr.errors import JsurrError
@@ -53,11 +55,12 @@ class FittedOutput:
     evidence: Evidence
     study: Study | None  # None if the model was named
     conservative: ConservativeFit | None
+    runs: int  # the evidence has padding after these
 
     @property
     def errors(self) -> np.ndarray:
         """y minus its held-out prediction; NaN for a failed run or a repeated point."""
-        return np.where(np.asarray(self.evidence.folds) >= 0, self.evidence.errors, np.nan)
+        return np.where(np.asarray(self.evidence.tested), self.evidence.errors, np.nan)[: self.runs]
 
     @property
     def rmse(self) -> float:
@@ -66,7 +69,9 @@ class FittedOutput:
     @property
     def folds(self) -> int | None:
         """None is leave-one-out."""
-        return None if self.evidence.refits is None else int(np.max(self.evidence.folds)) + 1
+        return (
+            None if self.evidence.refits is None else int(np.asarray(self.evidence.folds).max()) + 1
+        )
 
 
 def level_counts(runs: NamedRuns) -> tuple[int, ...]:
@@ -100,13 +105,16 @@ def fit_named_output(
     if criterion and base:
         safe = Conservative(base, parse_criterion(criterion, runs.tails[output]))
         progress(safe.label, 0.5)
-        conservative = _certified(fit(encoded(safe), *own), safe, criterion, own.x, own.y)
+        conservative = _certified(fit(encoded(safe), *own), safe, criterion, pad(safe, own)[1])
     progress(f"{model.label} and its refits", 0.6)
-    return FittedOutput(model.label, fit_and_test(encoded(model), own), found, conservative)
+    return FittedOutput(
+        model.label, fit_and_test(encoded(model), own), found, conservative, len(own.y)
+    )
 
 
-def _certified(surrogate: Any, model: Conservative, text: str, x: Any, y: Any) -> ConservativeFit:
-    excess, margin = np.asarray(surrogate(x)) - y, certify(surrogate, x, y, model.criterion).margin
+def _certified(surrogate: Any, model: Conservative, text: str, runs: Runs) -> ConservativeFit:
+    margin = certify(surrogate, runs.x, runs.y, model.criterion, runs.weights).margin
+    excess = (np.asarray(surrogate(runs.x)) - runs.y)[runs.weights > 0]
     figures = (margin, np.nanmean(excess), np.sqrt(np.nanmean(excess**2)))
     return ConservativeFit(model.label, text, surrogate, *map(float, figures))
 

@@ -24,6 +24,7 @@ from jsurr.io.problem_file import DISTRIBUTIONS
 from jsurr.models.basis import GradedBasis, Recurrence, SparseBasis
 from jsurr.models.categories import Encoded
 from jsurr.models.correlations import Interacting, Product, Radial, WithSlopes
+from jsurr.models.inducing import InducedSurrogate
 from jsurr.models.kernel_runs import Frame, KernelSum
 from jsurr.models.log_output import Exponentiated
 from jsurr.models.polynomials import Chaos, Polynomial
@@ -56,6 +57,7 @@ _TYPES: dict[str, type] = {
     "fitted_output": FittedOutput,
     "frame": Frame,
     "graded_basis": GradedBasis,
+    "induced": InducedSurrogate,
     "inputs": Inputs,
     "interacting_kernel": Interacting,
     "intervals": IntervalSurrogate,

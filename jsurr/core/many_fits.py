@@ -1,0 +1,94 @@
+"""Many fits of one model: in threads on a CPU, and otherwise under ``vmap``."""
+
+import contextlib
+import contextvars
+import functools
+import os
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import threadpoolctl
+
+from jsurr.core.model import Model
+from jsurr.numerics.batching import CPU_BATCH_FLOATS, sharded_map
+from jsurr.numerics.compiling import fingerprint, on_one_cpu
+
+# The fits that run side by side hold at most this many floats together.
+THREAD_FLOATS = 2**27
+
+on_progress: contextvars.ContextVar[Callable[[float], None]] = contextvars.ContextVar("progress")
+
+
+def map_fits(
+    function: Callable[[Any], Any],
+    indices: np.ndarray,
+    model: Model,
+    shape: tuple[int, ...],
+    threaded: bool = True,
+) -> Any:
+    """Stack ``function(index)``, which fits ``model`` to an ``x`` of that shape."""
+    floats = model.workspace(*shape)
+    if not on_one_cpu():
+        # On a CPU a batch of searches waits for its slowest, and LAPACK loops over it anyway.
+        floats = max(floats, CPU_BATCH_FLOATS) if jax.default_backend() == "cpu" else floats
+        return sharded_map(function, jnp.asarray(indices), floats)
+
+    distinct, places = np.unique(indices, return_inverse=True)
+    # Two batched LAPACK calls at once can deadlock XLA's threads, and a user's model may make them.
+    threaded = threaded and fingerprint(jax.tree.structure(model)) is not None
+    workers = min(_cores(), len(distinct), THREAD_FLOATS // floats) if threaded else 1
+    results, report = [], on_progress.get(None)
+    with _mapper(workers) as mapper:
+        for result in mapper(lambda index: _on_host(function(index)), distinct):
+            results.append(result)
+            if report and threaded:
+                report(len(results) / len(distinct))
+    return stacked([results[place] for place in places])
+
+
+def stacked(trees: list[Any]) -> Any:
+    return jax.tree.map(lambda *leaves: np.stack(leaves), *trees)
+
+
+def _on_host(tree: Any) -> Any:
+    return jax.tree.map(np.asarray, tree)
+
+
+def on_host_if_known(tree: Any) -> Any:
+    """NumPy's operations, unlike JAX's, need no compiling."""
+    return _on_host(tree) if on_one_cpu() else tree
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@functools.cache
+def _blas() -> threadpoolctl.ThreadpoolController:
+    import scipy.linalg  # noqa: F401 (JAX calls SciPy's LAPACK, which must be loaded to be found)
+
+    return threadpoolctl.ThreadpoolController().select(user_api="blas")
+
+
+@contextlib.contextmanager
+def _mapper(workers: int) -> Iterator[Callable[..., Any]]:
+    if workers <= 1:
+        yield map
+        return
+
+    def in_64_bits(function: Callable[[Any], Any], index: Any) -> Any:
+        # The caller may have set this for its own thread alone.
+        with jax.enable_x64(True):
+            return function(index)
+
+    allowed = min((each["num_threads"] for each in _blas().info()), default=1)
+    pool = ThreadPoolExecutor(workers)
+    with _blas().limit(limits=max(1, allowed // workers)):
+        try:
+            yield lambda function, items: pool.map(functools.partial(in_64_bits, function), items)
+        finally:
+            pool.shutdown(cancel_futures=True)

@@ -1,0 +1,42 @@
+"""Absent rows that bring the runs to one of a few sizes, so that one more run compiles nothing."""
+
+import bisect
+
+import jax
+import numpy as np
+
+from jsurr.core.arguments import Runs
+from jsurr.core.model import Model
+from jsurr.core.per_run import map_per_run
+from jsurr.numerics.checks import is_traced
+
+# Round numbers of runs need no padding. A larger fit would lose more by it than compiling costs.
+SIZES = (*range(1, 13), 16, 20, 25, 32, 40, 50, 64, 80, 100, 128, 160, *range(200, 2001, 50))
+
+
+def padded_size(runs: int) -> int:
+    return SIZES[bisect.bisect_left(SIZES, runs)] if runs <= SIZES[-1] else runs
+
+
+def pad_runs(runs: Runs, size: int) -> Runs:
+    if size == len(runs.x):
+        return runs
+    rows = np.arange(size)
+    own = np.minimum(rows, len(runs.x) - 1)
+    return Runs(runs.x[own], runs.y[own], runs.weights[own] * (rows == own))
+
+
+def pad(model: Model, runs: Runs) -> tuple[Model, Runs]:
+    """Not under tracing, which compiles for each size anyway; nor for a model of the user's own."""
+    count = len(runs.x)
+    if padded_size(count) == count or is_traced(model, runs) or _holds_foreign(model):
+        return model, runs
+    rows = np.minimum(np.arange(padded_size(count)), count - 1)
+    return map_per_run(lambda given: given.for_rows(rows, count), model), pad_runs(runs, len(rows))
+
+
+def _holds_foreign(model: Model) -> bool:
+    def is_foreign(node: object) -> bool:
+        return isinstance(node, Model) and not type(node).__module__.startswith("jsurr.")
+
+    return any(map(is_foreign, jax.tree.leaves(model, is_leaf=is_foreign)))

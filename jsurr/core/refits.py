@@ -1,0 +1,94 @@
+"""Refits that each leave out one fold. A fold is a weight vector, so one program serves all."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float, Int
+
+from jsurr.core.arguments import Runs
+from jsurr.core.diagnostics import Diagnostics
+from jsurr.core.fitting import audit, fit_output, present_rows, scrub
+from jsurr.core.folds import Folds
+from jsurr.core.many_fits import map_fits, on_host_if_known
+from jsurr.core.model import HeldOut, Model
+from jsurr.core.per_run import map_per_run
+from jsurr.core.surrogate import Surrogate
+from jsurr.numerics.compiling import compiled
+
+# From here on, dropping a fold's rows saves a kernel model more than compiling again costs.
+MANY_RUNS = 400
+
+
+class _Tested(NamedTuple):
+    rows: Int[Array, " largest"]  # padded with n, which indexes nothing
+    predictions: Float[Array, " largest"]
+    scores: Float[Array, " largest"] | None
+    diagnostics: Diagnostics
+
+
+def held_out(model: Model, x: Array, y: Array, weights: Array, folds: Folds) -> HeldOut:
+    """The pure cross-validation of one output. Errors are 0 where a row is absent."""
+    runs = Runs(x, y, weights)
+    closed = closed_form(model, runs) if folds.single_rows else None
+    return closed or refit_folds(model, runs, folds)[0]
+
+
+@compiled()
+def closed_form(model: Model, runs: Runs) -> HeldOut | None:
+    if (found := model.leave_one_out(*scrub(*runs))) is None:
+        return None
+    errors = jnp.where(present_rows(runs.y, runs.weights), found.errors, 0.0)
+    return HeldOut(errors, audit(found.diagnostics, errors, *runs), found.scores)
+
+
+@compiled()
+def deal(folds: Folds, runs: Runs) -> Int[Array, " n"]:
+    return folds.fold_of_row(present_rows(runs.y, runs.weights))
+
+
+def refit_folds(
+    model: Model, runs: Runs, folds: Folds, keep: Callable[[Surrogate], Any] | None = None
+) -> tuple[HeldOut, Any]:
+    """The errors, and what ``keep`` takes from each refit."""
+    fold_of_row, count = on_host_if_known(deal(folds, runs)), len(runs.x)
+
+    def refit_without(fold: Any) -> tuple[_Tested, Any]:
+        withheld = fold_of_row == fold
+        own_model, own = model, runs._replace(weights=runs.weights * ~withheld)
+        # A failure's row numbers would then be wrong, so plain cross-validation keeps every row.
+        if keep and count >= MANY_RUNS and folds.labels is None:
+            rows = (withheld | (fold_of_row < 0)).argsort(stable=True)[
+                : count - count // folds.count
+            ]
+            own_model = map_per_run(lambda given: given.for_rows(rows, count), model)
+            own = Runs(*(each[rows] for each in own))
+        refit = fit_output(own_model, *own)
+        return _test(refit, runs, withheld, folds.largest, keep is None), keep and keep(refit)
+
+    indices = np.arange(folds.count)
+    if isinstance(fold_of_row, np.ndarray) and keep is None:
+        # A fold of padding repeats the last real one, which is fitted once.
+        indices = np.minimum(indices, max(fold_of_row.max(), 0))
+    tested, kept = map_fits(refit_without, indices, model, runs.x.shape)
+    return _assemble(tested, runs), kept
+
+
+@compiled(3, 4)
+def _test(refit: Surrogate, runs: Runs, withheld: Array, largest: int, scored: bool) -> _Tested:
+    (rows,) = jnp.nonzero(withheld, size=largest, fill_value=len(withheld))
+    x, y = (jnp.take(each, rows, axis=0, mode="clip") for each in scrub(*runs)[:2])
+    scores = jax.vmap(refit.standard_score)(x, y) if scored else None
+    return _Tested(rows, refit.values(x), scores, refit.diagnostics)
+
+
+@compiled()
+def _assemble(tested: _Tested, runs: Runs) -> HeldOut:
+    predictions, scores = jax.tree.map(
+        lambda by_fold: jnp.zeros_like(runs.y).at[tested.rows].set(by_fold, mode="drop"),
+        (tested.predictions, tested.scores),
+    )
+    errors = jnp.where(present_rows(runs.y, runs.weights), runs.y - predictions, 0.0)
+    return HeldOut(errors, audit(tested.diagnostics.worst(), errors, *runs), scores)
