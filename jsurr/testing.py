@@ -93,7 +93,9 @@ def mask_equals_deletion(case: Case) -> None:
 def leave_one_out_equals_refits(case: Case) -> None:
     def error(row: int) -> float:
         others = (np.delete(each, row, axis=0) for each in (case.x, case.y, case.weights))
-        return case.y[row] - float(case.predict_unpadded(*others, np.full_like(case.points, case.x[row]))[0])
+        return case.y[row] - float(
+            case.predict_unpadded(*others, np.full_like(case.points, case.x[row]))[0]
+        )
 
     errors = cross_validate(case.model, case.x, case.y, case.weights).errors
     case.assert_close(errors, [error(row) for row in range(RUNS)])

@@ -171,7 +171,7 @@ def _each_output(function: Callable[[Any, Runs], Any], fitted: Any, runs: Runs) 
     return jax.lax.map(lambda own: function(own[0], runs._replace(y=own[1])), (fitted, runs.y.T))
 
 
-@compiled()
+@compiled(light=True)
 def _from_sample(
     seen: Observations, measures: list[Measure], confidence: Scalar
 ) -> list[RiskEstimate]:

@@ -1,6 +1,5 @@
 """The standard comparison: rank a portfolio that suits the runs, and blend it."""
 
-import contextvars
 import dataclasses
 import math
 from collections.abc import Callable
@@ -14,7 +13,7 @@ from jsurr.core.arguments import Runs, as_runs
 from jsurr.core.cross_validation import validate
 from jsurr.core.display import Listing, wrap
 from jsurr.core.folds import Folds, affordable_folds
-from jsurr.core.many_fits import on_progress
+from jsurr.core.many_fits import reporting
 from jsurr.core.model import Model
 from jsurr.core.padding import padded_size
 from jsurr.ensemble.model import Ensemble
@@ -106,7 +105,7 @@ def study(x: Any, y: Any, *, progress: Progress = quietly) -> Study:
         raise JsurrError(f"y has shape {y.shape}. A study takes one output, of shape (runs,).")
     failed = np.isnan(y)
     x, y = x[~failed], y[~failed]
-    _require_enough_runs(x, int(failed.sum()))
+    require_enough_runs(x, int(failed.sum()))
 
     models, folds = portfolio(*x.shape), affordable_folds(len(y))
     runs, validations = Runs(x, y, np.ones(len(y))), []
@@ -115,10 +114,8 @@ def study(x: Any, y: Any, *, progress: Progress = quietly) -> Study:
         def report(share: float, model: Model = model, index: int = index) -> None:
             progress(model.label, (index + share) / len(models))
 
-        report(0.0)
-        context = contextvars.copy_context()
-        context.run(on_progress.set, report)
-        validations.append(context.run(validate, model, runs, folds))
+        with reporting(report):
+            validations.append(validate(model, runs, folds))
 
     rmse = np.array([each.rmse for each in validations])
     if np.isnan(rmse).all():
@@ -150,7 +147,7 @@ def portfolio(runs: int, dimension: int) -> list[Model]:
     return models
 
 
-def _require_enough_runs(x: np.ndarray, failed: int) -> None:
+def require_enough_runs(x: np.ndarray, failed: int) -> None:
     varying = int(np.any(x != x[:1], axis=0).sum())
     # A plane needs one run more than its inputs; then one is held out, and one is spare.
     needed = max(LEAST_RUNS, varying + 3)
@@ -164,7 +161,7 @@ def _require_enough_runs(x: np.ndarray, failed: int) -> None:
         raise JsurrError("no input varies from run to run, so there is nothing to fit.")
 
 
-@compiled()
+@compiled(light=True)
 def _blend(errors: Any, present: Any, usable: Any, folds: Folds) -> tuple[jax.Array, jax.Array]:
     """The PRESS weights, and the blend's error when each fold is weighted without its own runs."""
     squares = errors.T**2

@@ -67,12 +67,10 @@ def command(
             measures=measures or (),
             confidence=confidence,
             seed=seed,
-            progress=lambda task, share: update(task, 0.8 * share),
+            progress=lambda task, share: update(task, 0.9 * share),
         )
         if save is not None:
             js.save(save, project)
-        if measures:
-            update("Bounding the risk", 0.8)
         result = project.as_dict() if as_json else str(project)
         if report is not None:
             js.write_report(report, project, progress=lambda task, s: update(task, 0.9 + s / 10))

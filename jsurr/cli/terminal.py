@@ -83,11 +83,12 @@ def progress_bar() -> Iterator[Callable[[str, float], None]]:
     with Progress(
         *columns, console=console, transient=True, disable=not console.is_terminal
     ) as bar:
-        identifier = bar.add_task("", total=1.0)
+        identifier, logged = bar.add_task("", total=1.0), set()
 
         def update(task: str, share: float) -> None:
             task = printable(task)
-            if not console.is_terminal and task != bar.tasks[0].description:
+            if not console.is_terminal and task not in logged:
+                logged.add(task)
                 remark(f"{share:4.0%} {task}")
             bar.update(identifier, description=task, completed=share)
 

@@ -50,13 +50,13 @@ def certify(
     return Certificate(_margins(as_criterion(criterion), predictions, x, y, weights))
 
 
-@compiled()
+@compiled(light=True)
 def _points(x: Array, weights: Array) -> Array:
     """Absent rows may hold NaN, which a surrogate would refuse."""
     return scrub(x, jnp.zeros_like(weights), weights)[0]
 
 
-@compiled()
+@compiled(light=True)
 def _margins(criterion: Criterion, predictions: Array, x: Array, y: Array, weights: Array) -> Array:
     def margin(predictions: Array, y: Array) -> Scalar:
         column, values, shares = scrub(predictions[:, None], y, weights)

@@ -23,7 +23,7 @@ HARMLESS_GAP = 0.3
 PROBES, MOST_STRANDED = 256, 0.5
 
 
-@compiled()
+@compiled(light=True)
 def check_coverage(found: Diagnostics, x: Array, tested: Array, inputs: Inputs) -> Diagnostics:
     """Held-out errors speak only for points that lie among the runs as the runs themselves do."""
     x, inputs = jax.lax.stop_gradient((x, inputs))

@@ -50,7 +50,7 @@ def gather_evidence(
     return Evidence(surrogate, refits, found.errors, fold_of_row, found.diagnostics)
 
 
-@compiled()
+@compiled(light=True)
 def _each_point_once(runs: Runs) -> Runs:
     """A run is too easy to predict from a repeat of itself."""
     tested = first_at_each_point(scrub(*runs)[0], present_rows(runs.y, runs.weights))

@@ -37,7 +37,7 @@ def safety_margin(errors: Any, level: float, side: str = "upper", weights: Any =
     return _margins(errors.T, weights, as_level("level", level), as_choice("side", side, _SIDES))
 
 
-@compiled(3)
+@compiled(3, light=True)
 def _margins(errors: Float[Array, "... n"], weights: Array, level: Scalar, side: str) -> Array:
     def one(errors: Array, weights: Array) -> Scalar:
         weights = jnp.where(jnp.isnan(errors), 0.0, weights)

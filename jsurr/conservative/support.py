@@ -1,6 +1,7 @@
 """Whether the runs can support a bound. Each check records its failure in the diagnostics."""
 
 import jax.numpy as jnp
+import numpy as np
 from jax.scipy.special import betainc
 from jaxtyping import Array, Scalar
 
@@ -44,8 +45,16 @@ def check_support(seen: Observations, tail: Scalar, confidence: Scalar) -> Diagn
     return check_count(found, jnp.where(count > 0, count + credit, 0), tail, confidence)
 
 
-@compiled()
 def check_failed_runs(
+    found: Diagnostics, surrogate: Surrogate, runs: Runs, sign: float
+) -> Diagnostics:
+    if isinstance(runs.y, np.ndarray) and not np.isnan(runs.y).any():
+        return found
+    return _check_failed_runs(found, surrogate, runs, sign)
+
+
+@compiled()
+def _check_failed_runs(
     found: Diagnostics, surrogate: Surrogate, runs: Runs, sign: float
 ) -> Diagnostics:
     (x, y, weights), counted = runs, runs.weights > 0

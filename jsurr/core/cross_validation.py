@@ -86,7 +86,7 @@ def root_mean_square(errors: Float[Array, "... n"], weights: Float[Array, " n"])
     return safe_sqrt(errors**2 @ weights)
 
 
-@compiled()
+@compiled(light=True)
 def _summarise(result: HeldOut, x: Array, y: Array, weights: Array) -> CrossValidation:
     _, y, weights = scrub(x, y, weights)
     spoiled = jnp.where(result.diagnostics.ok, 1.0, jnp.nan)

@@ -4,7 +4,8 @@ import contextlib
 import contextvars
 import functools
 import os
-from collections.abc import Callable, Iterator
+import threading
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -20,7 +21,19 @@ from jsurr.numerics.compiling import fingerprint, on_one_cpu
 # The fits that run side by side hold at most this many floats together.
 THREAD_FLOATS = 2**27
 
-on_progress: contextvars.ContextVar[Callable[[float], None]] = contextvars.ContextVar("progress")
+_LIMITING = threading.Lock()
+_PROGRESS: contextvars.ContextVar[Callable[[float], None]] = contextvars.ContextVar("progress")
+
+
+@contextlib.contextmanager
+def reporting(progress: Callable[[float], None]) -> Iterator[None]:
+    """Within it, fits that run one by one report the share that is done."""
+    token = _PROGRESS.set(progress)
+    try:
+        progress(0.0)
+        yield
+    finally:
+        _PROGRESS.reset(token)
 
 
 def map_fits(
@@ -38,16 +51,32 @@ def map_fits(
         return sharded_map(function, jnp.asarray(indices), floats)
 
     distinct, places = np.unique(indices, return_inverse=True)
-    # Two batched LAPACK calls at once can deadlock XLA's threads, and a user's model may make them.
-    threaded = threaded and fingerprint(jax.tree.structure(model)) is not None
+    threaded = threaded and _is_built_in(model)
     workers = min(_cores(), len(distinct), THREAD_FLOATS // floats) if threaded else 1
-    results, report = [], on_progress.get(None)
+    results, report = [], _PROGRESS.get(None)
     with _mapper(workers) as mapper:
         for result in mapper(lambda index: _on_host(function(index)), distinct):
             results.append(result)
-            if report and threaded:
+            if report:
                 report(len(results) / len(distinct))
     return stacked([results[place] for place in places])
+
+
+def side_by_side(
+    jobs: Sequence[Callable[[], Any]], model: Model, on_exit: Callable[[], None]
+) -> list[Any]:
+    """The jobs' results. One can then compile or compute while another is traced."""
+    threaded = on_one_cpu() and _is_built_in(model)
+    with _mapper(min(_cores(), len(jobs)) if threaded else 1) as mapper:
+        try:
+            return list(mapper(lambda job: job(), jobs))
+        finally:
+            on_exit()
+
+
+def _is_built_in(model: Model) -> bool:
+    """A user's model may make batched LAPACK calls, and two of those at once can hang."""
+    return fingerprint(jax.tree.structure(model)) is not None
 
 
 def stacked(trees: list[Any]) -> Any:
@@ -85,10 +114,12 @@ def _mapper(workers: int) -> Iterator[Callable[..., Any]]:
         with jax.enable_x64(True):
             return function(index)
 
-    allowed = min((each["num_threads"] for each in _blas().info()), default=1)
-    pool = ThreadPoolExecutor(workers)
-    with _blas().limit(limits=max(1, allowed // workers)):
-        try:
-            yield lambda function, items: pool.map(functools.partial(in_64_bits, function), items)
-        finally:
-            pool.shutdown(cancel_futures=True)
+    with contextlib.ExitStack() as stack:
+        # The limit holds for the whole process, so only one caller at a time sets and restores it.
+        if _LIMITING.acquire(blocking=False):
+            stack.callback(_LIMITING.release)
+            allowed = min((each["num_threads"] for each in _blas().info()), default=1)
+            stack.enter_context(_blas().limit(limits=max(1, allowed // workers)))
+        pool = ThreadPoolExecutor(workers)
+        stack.callback(pool.shutdown, cancel_futures=True)
+        yield lambda function, items: pool.map(functools.partial(in_64_bits, function), items)

@@ -36,7 +36,7 @@ def held_out(model: Model, x: Array, y: Array, weights: Array, folds: Folds) -> 
     return closed or refit_folds(model, runs, folds)[0]
 
 
-@compiled()
+@compiled(light=True)
 def closed_form(model: Model, runs: Runs) -> HeldOut | None:
     if (found := model.leave_one_out(*scrub(*runs))) is None:
         return None
@@ -44,7 +44,7 @@ def closed_form(model: Model, runs: Runs) -> HeldOut | None:
     return HeldOut(errors, audit(found.diagnostics, errors, *runs), found.scores)
 
 
-@compiled()
+@compiled(light=True)
 def deal(folds: Folds, runs: Runs) -> Int[Array, " n"]:
     return folds.fold_of_row(present_rows(runs.y, runs.weights))
 
@@ -76,7 +76,7 @@ def refit_folds(
     return _assemble(tested, runs), kept
 
 
-@compiled(3, 4)
+@compiled(3, 4, light=True)
 def _test(refit: Surrogate, runs: Runs, withheld: Array, largest: int, scored: bool) -> _Tested:
     (rows,) = jnp.nonzero(withheld, size=largest, fill_value=len(withheld))
     x, y = (jnp.take(each, rows, axis=0, mode="clip") for each in scrub(*runs)[:2])
@@ -84,7 +84,7 @@ def _test(refit: Surrogate, runs: Runs, withheld: Array, largest: int, scored: b
     return _Tested(rows, refit.values(x), scores, refit.diagnostics)
 
 
-@compiled()
+@compiled(light=True)
 def _assemble(tested: _Tested, runs: Runs) -> HeldOut:
     predictions, scores = jax.tree.map(
         lambda by_fold: jnp.zeros_like(runs.y).at[tested.rows].set(by_fold, mode="drop"),

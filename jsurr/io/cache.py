@@ -55,7 +55,7 @@ def _code_version() -> bytes:
 
 class _Cache:
     def __init__(self, folder: Path) -> None:
-        self.folder, self.known, self.lock = folder, {}, threading.RLock()
+        self.folder, self.known, self.locks = folder, {}, {}
 
     def __call__(self, program: Program, arguments: tuple) -> Callable[..., Any] | None:
         fixed = {index: arguments[index] for index in program.static}
@@ -64,7 +64,7 @@ class _Cache:
         )
         shapes = tuple(map(jax.typeof, leaves))
         key = (program, structure, shapes, *fixed.values())
-        with self.lock:
+        with self.locks.setdefault(key, threading.Lock()):
             if key not in self.known:
                 self.known[key] = self._find(program, structure, fixed, leaves)
         if self.known[key] is None:
@@ -86,7 +86,9 @@ class _Cache:
             code, results = _traced(program, structure, fixed, leaves)
             with contextlib.suppress(JsurrError), write_atomically(path) as file:
                 pickle.dump((code, results), file)
-        return outermost_jit(jax.export.deserialize(code).call), jax.tree.structure(results)
+        return outermost_jit(
+            jax.export.deserialize(code).call, light=program.light
+        ), jax.tree.structure(results)
 
 
 def _traced(program: Program, structure: Any, fixed: dict, leaves: list) -> tuple[bytearray, Any]:

@@ -7,18 +7,18 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
-import pandas as pd
 
 from jsurr.errors import JsurrError
 from jsurr.io.cells import as_cell, is_level, is_missing, level_key, to_numbers
+from jsurr.io.frames import Frame, is_frame, pandas
 from jsurr.io.layout import Layout, find_layout
 from jsurr.io.rows import Row, Sheet, read_sheet
 from jsurr.numerics.checks import as_instance
 
-Source = str | os.PathLike | pd.DataFrame
+Source: TypeAlias = "str | os.PathLike | Frame"
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[,.]\d{3}")
 
 
@@ -126,11 +126,12 @@ class Grid:
 
 
 def read_grid(source: Source, sheet: str | None = None) -> Grid:
-    as_instance("A table", source, Source, '"runs.csv", or a DataFrame')
-    if isinstance(source, pd.DataFrame):
+    if is_frame(source):
         grid = _from_frame(source)
     else:
-        found = read_sheet(Path(source), sheet)
+        found = read_sheet(
+            Path(as_instance("A table", source, str | os.PathLike, '"runs.csv"')), sheet
+        )
         grid = _from_layout(found, find_layout(found))
     for j, name in enumerate(names := grid.names):
         if name in names[:j] or (j > 0 and not name):
@@ -143,17 +144,17 @@ def _default_names(count: int) -> list[str]:
     return [*(f"x{j}" for j in range(1, count)), "y"]
 
 
-def _from_frame(frame: pd.DataFrame) -> Grid:
+def _from_frame(frame: Frame) -> Grid:
     place = "the DataFrame"
     if frame.empty:
         raise JsurrError(f"{place} is empty. Give one row of numbers for each run.")
 
-    def values(series: pd.Series) -> Sequence[str] | np.ndarray:
+    def values(series: Any) -> Sequence[str] | np.ndarray:
         if series.dtype.kind in "iuf":
             return series.to_numpy(float, na_value=np.nan)
         return ["" if gap else as_cell(v) for v, gap in zip(series, series.isna(), strict=True)]
 
-    has_header = not isinstance(frame.columns, pd.RangeIndex)
+    has_header = not isinstance(frame.columns, pandas().RangeIndex)
     names = map(as_cell, frame.columns) if has_header else _default_names(frame.shape[1])
     lines = frame.index.tolist()
     columns = [Column(place, name, lines, values(frame.iloc[:, j])) for j, name in enumerate(names)]

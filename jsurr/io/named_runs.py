@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from jsurr.core.arguments import Runs, as_runs
 from jsurr.errors import JsurrError
 from jsurr.inputs.distributions import Distribution, Uniform
 from jsurr.inputs.joint import Inputs
 from jsurr.inputs.variations import Categorical, Moved
+from jsurr.io.frames import Frame, pandas
 from jsurr.io.grid import Grid, Source, read_grid
 from jsurr.io.problem_file import read_problem
 from jsurr.io.table import as_table
@@ -68,10 +68,12 @@ class NamedRuns:
         return self.inputs or Inputs({name: spread(*column) for name, *column in columns})  # pyright: ignore[reportArgumentType]
 
 
-def as_frame(x: Any, names: Sequence[str], levels: Sequence[Sequence[str]]) -> pd.DataFrame:
+def as_frame(x: Any, names: Sequence[str], levels: Sequence[Sequence[str]]) -> Frame:
     """Points by name, with each category's level in words."""
     columns = zip(names, np.asarray(x).T, levels, strict=True)
-    return pd.DataFrame({n: np.array(own)[v.astype(int)] if own else v for n, v, own in columns})
+    return pandas().DataFrame(
+        {n: np.array(own)[v.astype(int)] if own else v for n, v, own in columns}
+    )
 
 
 def with_header(grid: Grid, inputs: Sequence[str], outputs: Sequence[str]) -> Grid:

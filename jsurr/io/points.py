@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
+from jsurr.io.frames import Frame, is_frame
 from jsurr.io.grid import Source, read_grid
 from jsurr.io.named_runs import NamedRuns, as_frame, with_header
 from jsurr.io.roles import is_label, reject_summary_row
@@ -13,7 +13,7 @@ from jsurr.io.table import find_inputs
 
 class Points(NamedTuple):
     x: np.ndarray
-    frame: pd.DataFrame  # the table's labels, and the inputs by name
+    frame: Frame  # the table's labels, and the inputs by name
     remarks: list[str]
 
 
@@ -31,7 +31,7 @@ def read_points(source: Source, runs: NamedRuns, sheet: str | None = None) -> Po
     frame, remarks = as_frame(x, runs.input_names, runs.levels), grid.remarks
     for place, column in enumerate(labels):
         frame.insert(place, column.name, list(column.cells))  # pyright: ignore[reportArgumentType]
-    if isinstance(source, pd.DataFrame):
+    if is_frame(source):
         frame.index = source.index
     if not grid.has_header:
         remarks.append(f"No header: the columns are taken as {', '.join(grid.names)}.")

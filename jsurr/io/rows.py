@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import charset_normalizer
-import pandas as pd
 
 from jsurr.errors import JsurrError
 from jsurr.io.cells import as_cell, is_number
+from jsurr.io.frames import pandas
 from jsurr.numerics.spelling import find_name
 
 MAX_FILE_BYTES = 200 * 2**20
@@ -76,7 +76,7 @@ def _read_workbook(path: Path, wanted: str | None) -> Sheet:
     try:
         # pandas relies on a default that calamine deprecates, and neither choice matters here.
         with warnings.catch_warnings(action="ignore"):
-            frames = pd.read_excel(data, sheet_name=None, **settings)
+            frames = pandas().read_excel(data, sheet_name=None, **settings)
     except Exception as error:
         raise JsurrError(f"{path}: not a readable workbook ({error}). Save it as CSV.") from None
     sheets = {

@@ -5,13 +5,11 @@ import os
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO
+from typing import BinaryIO
 
 from jsurr.errors import JsurrError
 from jsurr.io.cells import as_text_cell
-
-if TYPE_CHECKING:
-    import pandas as pd
+from jsurr.io.frames import Frame
 
 
 @contextlib.contextmanager
@@ -44,7 +42,7 @@ def check_destination(path: Path, sources: Sequence[Path | None]) -> None:
             raise JsurrError(f"{path}: this command already uses that file. Choose another name.")
 
 
-def as_csv(frame: "pd.DataFrame") -> str:
+def as_csv(frame: Frame) -> str:
     """Numbers keep every digit, and text stays text in a spreadsheet."""
     safe = frame.apply(lambda c: c if c.dtype.kind in "biuf" else c.map(as_text_cell))
     header = list(map(as_text_cell, frame.columns))

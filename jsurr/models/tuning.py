@@ -17,6 +17,10 @@ from jsurr.numerics.implicit import implicit_solution
 # Longer scales would suit an inert input, but the likelihood then also flattens weak, curved ones.
 LOG_THETA_BOUNDS = (-14.0, 9.0)
 LOG_NUGGET_BOUNDS = (-35.0, 3.0)
+# In nats for each run. A start so far behind hardly ever wins, unless warps are tuned too.
+HOPELESS_LAG = 1.5
+# Beyond this, the starts compete on a third of the runs, and only the winner meets them all.
+MANY_RUNS = 600
 
 
 class Prior(NamedTuple):
@@ -63,10 +67,18 @@ def tune(
     points = jnp.clip(points, box.lower[None], box.upper[None])
     points, fixed_runs, fixed_box, fixed_prior = jax.lax.stop_gradient((points, runs, box, prior))
     points, screened = points[: len(starts)], points[len(starts) :]
+    few = fixed_runs.subset(len(runs.values) // 3 if len(runs.values) > MANY_RUNS else None)
     if screened_starts:
-        costs = jax.lax.map(lambda flat: solve(unflatten(flat), fixed_runs).cost, screened)
+        costs = jax.lax.map(lambda flat: solve(unflatten(flat), few).cost, screened)
         points = jnp.vstack([points, screened[jnp.nanargmin(costs)]])
-    best, free = minimise_in_box(
-        lambda flat: objective(flat, fixed_runs, fixed_prior), points, fixed_box
-    )
+
+    def search(runs: KernelRuns, points: Array) -> tuple[Array, Array]:
+        lag = HOPELESS_LAG * runs.size if prior is None else jnp.inf
+        return minimise_in_box(
+            lambda flat: objective(flat, runs, fixed_prior), points, fixed_box, lag
+        )
+
+    best, free = search(few, points)
+    if few is not fixed_runs:
+        best, free = search(fixed_runs, best[None])
     return unflatten(implicit_solution(stationarity, best, (runs, box, prior), free))

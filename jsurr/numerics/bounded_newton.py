@@ -71,6 +71,7 @@ def _descend(
     box: Box,
     to_beat: Scalar,
     polishing: Scalar,
+    hopeless_lag: Scalar | float,
 ) -> _Search:
     def advance(search: _Search) -> _Search:
         trial = jnp.clip(search.point + search.step, box.lower, box.upper)
@@ -94,7 +95,10 @@ def _descend(
         return _Search(point, local, step, radius, gain, search.evaluations + 1, stalls)
 
     def unfinished(search: _Search) -> Array:
-        exploring = jnp.maximum(EXPLORING_GAIN, HOPELESS_SHARE * (search.local.value - to_beat))
+        lag = search.local.value - to_beat
+        exploring = jnp.where(
+            lag > hopeless_lag, jnp.inf, jnp.maximum(EXPLORING_GAIN, HOPELESS_SHARE * lag)
+        )
         worthwhile = search.gain > jnp.where(polishing, POLISHING_GAIN, exploring)
         return (search.evaluations == 0) | (worthwhile & (search.evaluations < MAX_EVALUATIONS))
 
@@ -106,18 +110,22 @@ def _descend(
 
 
 def minimise_in_box(
-    objective: Callable[[Array], Quadratic], starts: Float[Array, "s k"], box: Box
+    objective: Callable[[Array], Quadratic],
+    starts: Float[Array, "s k"],
+    box: Box,
+    hopeless_lag: Scalar | float = jnp.inf,
 ) -> tuple[Float[Array, " k"], Bool[Array, " k"]]:
     """Descend roughly from every start, then polish the best. Also returns its free coordinates.
 
-    The objective may be NaN where it is undefined. It is compiled once.
+    The objective may be NaN where it is undefined. It is compiled once. A start that is
+    more than ``hopeless_lag`` behind the best so far is dropped.
     """
 
     def descend_next(index: Scalar, best: tuple[Array, Scalar, Array]) -> tuple[Array, ...]:
         best_point, best_value, _ = best
         polishing = index == len(starts)
         start = jnp.where(polishing, best_point, starts[jnp.minimum(index, len(starts) - 1)])
-        search = _descend(objective, start, box, best_value, polishing)
+        search = _descend(objective, start, box, best_value, polishing, hopeless_lag)
         free = box.free(search.point, search.local.gradient)
         wins = search.local.value <= best_value
         # The last step of a converged search is too small to check, but it gains a digit or two.

@@ -12,10 +12,8 @@ import numpy as np
 from jax.extend.core import find_top_trace
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-# On a CPU these halve the time to compile, and the programs run as fast. JAX 0.11 lacks the second.
-_OPTIONS: dict[str, Any] = {"xla_backend_optimization_level": 1}
-if jax.__version_info__ < (0, 11):
-    _OPTIONS["xla_cpu_use_fusion_emitters"] = False
+# On a CPU this halves the time to compile, and the programs run as fast. JAX 0.11 lacks it.
+_OPTIONS = {"xla_cpu_use_fusion_emitters": False} if jax.__version_info__ < (0, 11) else {}
 _OWN_PACKAGES = ("jsurr", "jax", "jaxlib", "equinox", "builtins")
 
 
@@ -40,29 +38,36 @@ def _mesh(devices: list[Any]) -> Mesh:
     return Mesh(np.array(devices), ("jsurr",))
 
 
-def outermost_jit(function: Callable[..., Any], static: tuple[int, ...] = ()) -> Any:
+def outermost_jit(
+    function: Callable[..., Any], static: tuple[int, ...] = (), light: bool = False
+) -> Any:
     flags = os.environ.get("XLA_FLAGS", "")
-    options = {name: value for name, value in _OPTIONS.items() if name not in flags}
+    wanted = _OPTIONS | {"xla_backend_optimization_level": 0 if light else 1}
+    options = {name: value for name, value in wanted.items() if name not in flags}
     on_cpu = jax.default_backend() == "cpu"
     return jax.jit(function, static_argnums=static, compiler_options=options if on_cpu else None)
 
 
 class Program:
-    """``spreads`` marks a function that can share its work among several devices."""
+    """``spreads`` marks work that devices can share, and ``light`` work not worth optimising."""
 
     # Given a program and its arguments, a stored version of it, or None.
     cache: ClassVar[Callable[["Program", tuple], Callable[..., Any] | None] | None] = None
 
     def __init__(
-        self, function: Callable[..., Any], static: tuple[int, ...], spreads: bool
+        self,
+        function: Callable[..., Any],
+        static: tuple[int, ...],
+        spreads: bool,
+        light: bool = False,
     ) -> None:
-        self.function, self.static, self.spreads = function, static, spreads
+        self.function, self.static, self.spreads, self.light = function, static, spreads, light
         self.inner = jax.jit(function, static_argnums=static)
         functools.update_wrapper(self, function)
 
     @functools.cached_property
     def outer(self) -> Any:
-        return outermost_jit(self.function, self.static)
+        return outermost_jit(self.function, self.static, self.light)
 
     def __call__(self, *arguments: Any) -> Any:
         if not is_outermost():
@@ -84,9 +89,11 @@ class Program:
         return jax.device_put(jax.device_get(result))
 
 
-def compiled(*static: int, spreads: bool = False) -> Callable[[Callable[..., Any]], Any]:
+def compiled(
+    *static: int, spreads: bool = False, light: bool = False
+) -> Callable[[Callable[..., Any]], Any]:
     """Compile a function, whose arguments at the places ``static`` are no arrays."""
-    return lambda function: Program(function, static, spreads)
+    return lambda function: Program(function, static, spreads, light)
 
 
 def stepwise(*static: int) -> Callable[[Callable[..., Any]], Any]:

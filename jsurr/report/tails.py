@@ -62,6 +62,6 @@ def plot_tails(
     return figure
 
 
-@compiled(2)
+@compiled(2, light=True)
 def _averages(sample: Any, weights: Any, tail: str) -> Any:
     return jax.vmap(lambda level: AVaR(level, tail=tail)(sample, weights))(LEVELS)

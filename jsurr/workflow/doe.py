@@ -2,10 +2,9 @@
 
 from pathlib import Path
 
-import pandas as pd
-
 from jsurr.errors import JsurrError
 from jsurr.inputs.designs import latin_hypercube
+from jsurr.io.frames import Frame
 from jsurr.io.named_runs import as_frame
 from jsurr.io.problem_file import read_problem
 from jsurr.numerics.checks import as_count, seeded_key
@@ -14,7 +13,7 @@ from jsurr.numerics.precision import require_x64
 MAX_POINTS = 10**6
 
 
-def doe(problem: str | Path, n: int, *, seed: int = 0) -> pd.DataFrame:
+def doe(problem: str | Path, n: int, *, seed: int = 0) -> Frame:
     """An optimised Latin hypercube of a problem file's inputs."""
     require_x64()
     if as_count("n", n, 1) > MAX_POINTS:

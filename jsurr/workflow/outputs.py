@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from jsurr.analysis.risk_bound import fit_and_test
-from jsurr.analysis.study import Progress, Study, study
+from jsurr.analysis.study import Progress, Study, require_enough_runs, study
 from jsurr.conservative.certificate import certify
 from jsurr.conservative.evidence import Evidence
 from jsurr.conservative.model import Conservative
 from jsurr.core.arguments import Runs
 from jsurr.core.fitting import as_model, fit
+from jsurr.core.many_fits import reporting
 from jsurr.core.model import Model
 from jsurr.core.padding import pad
 from jsurr.core.surrogate import Surrogate
@@ -85,31 +86,50 @@ def choose_model(model: str | Model | None, runs: NamedRuns) -> Model:
     return as_model(model)
 
 
-def fit_named_output(
+def check_output(runs: NamedRuns, output: int, compared: bool) -> None:
+    """Refuse now what a fit would refuse later, or should."""
+    x, y, _ = runs.of_output(output)
+    x = x[~np.isnan(y)]
+    if compared or not len(x):
+        require_enough_runs(_encoded_points(runs, x), len(y) - len(x))
+    for name, levels, codes in zip(runs.input_names, runs.levels, x.T, strict=True):
+        for code in sorted(set(range(len(levels))) - set(codes)):
+            raise JsurrError(
+                f'no run succeeded with {name} = "{levels[code]}", so nothing can be said of it. '
+                "Add such runs, or remove that level."
+            )
+
+
+def _encoded_points(runs: NamedRuns, x: np.ndarray) -> np.ndarray:
+    return np.asarray(indicators(x, level_counts(runs))) if any(runs.levels) else x
+
+
+def _encoded(runs: NamedRuns, model: Model) -> Model:
+    levels = {j: count for j, count in enumerate(level_counts(runs)) if count}
+    return WithCategories(model, levels) if levels else model
+
+
+def tested_output(runs: NamedRuns, output: int, model: Model, progress: Progress) -> FittedOutput:
+    with reporting(lambda share: progress(f"{model.label} and its refits", share)):
+        evidence = fit_and_test(_encoded(runs, model), runs.of_output(output))
+    return FittedOutput(model.label, evidence, None, None, len(runs.x))
+
+
+def comparisons(
     runs: NamedRuns, output: int, model: Model | None, criterion: str | None, progress: Progress
-) -> FittedOutput:
-    """With no ``model``, it is ``Auto``, beside a leaderboard and a conservative polynomial."""
-    own, counts = runs.of_output(output), level_counts(runs)
-    _require_every_level(runs, own.x[~np.isnan(own.y)])
-
-    def encoded(model: Model) -> Model:
-        levels = {j: count for j, count in enumerate(counts) if count}
-        return WithCategories(model, levels) if levels else model
-
-    found, base = None, model
+) -> dict[str, Any]:
+    """The rest of its fields. With no ``model``, a leaderboard and its best polynomial's FSD fit."""
+    own, found = runs.of_output(output), {}
     if model is None:
-        x = indicators(own.x, counts) if any(counts) else own.x
-        found = study(x, own.y, progress=lambda task, share: progress(task, share / 2))
-        model, base, criterion = choose_model(None, runs), found.best_polynomial, criterion or "fsd"
-    conservative = None
-    if criterion and base:
-        safe = Conservative(base, parse_criterion(criterion, runs.tails[output]))
-        progress(safe.label, 0.5)
-        conservative = _certified(fit(encoded(safe), *own), safe, criterion, pad(safe, own)[1])
-    progress(f"{model.label} and its refits", 0.6)
-    return FittedOutput(
-        model.label, fit_and_test(encoded(model), own), found, conservative, len(own.y)
-    )
+        x = _encoded_points(runs, own.x)
+        found["study"] = study(x, own.y, progress=lambda task, share: progress(task, 0.9 * share))
+        model, criterion = found["study"].best_polynomial, criterion or "fsd"
+    if model and criterion:
+        safe = Conservative(model, parse_criterion(criterion, runs.tails[output]))
+        progress(safe.label, 0.9)
+        surrogate = fit(_encoded(runs, safe), *own)
+        found["conservative"] = _certified(surrogate, safe, criterion, pad(safe, own)[1])
+    return found
 
 
 def _certified(surrogate: Any, model: Conservative, text: str, runs: Runs) -> ConservativeFit:
@@ -117,12 +137,3 @@ def _certified(surrogate: Any, model: Conservative, text: str, runs: Runs) -> Co
     excess = (np.asarray(surrogate(runs.x)) - runs.y)[runs.weights > 0]
     figures = (margin, np.nanmean(excess), np.sqrt(np.nanmean(excess**2)))
     return ConservativeFit(model.label, text, surrogate, *map(float, figures))
-
-
-def _require_every_level(runs: NamedRuns, x: np.ndarray) -> None:
-    for name, levels, codes in zip(runs.input_names, runs.levels, x.T, strict=True):
-        for code in sorted(set(range(len(levels))) - set(codes)):
-            raise JsurrError(
-                f'no run succeeded with {name} = "{levels[code]}", so nothing can be said of it. '
-                "Add such runs, or remove that level."
-            )

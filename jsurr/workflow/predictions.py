@@ -4,11 +4,11 @@ import itertools
 from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 
 from jsurr.analysis.extrapolation import at_an_edge, reach
 from jsurr.conservative.intervals import safety_margin
 from jsurr.core.surrogate import Surrogate
+from jsurr.io.frames import Frame, pandas
 from jsurr.io.named_runs import NamedRuns
 from jsurr.io.points import Points
 from jsurr.models.categories import indicators
@@ -32,7 +32,7 @@ def tabulate(
     fits: Sequence[FittedOutput],
     surrogates: Sequence[Surrogate],
     level: float,
-) -> pd.DataFrame:
+) -> Frame:
     level, x, remarks = as_level("level", level), points.x, list(points.remarks)
     # Outputs that failed in the same runs share one search.
     patterns, pattern_of = np.unique(~np.isnan(np.asarray(runs.y)).T, axis=0, return_inverse=True)
@@ -61,7 +61,9 @@ def tabulate(
         while name in values or name in points.frame:
             name += "_"
         values[name] = column
-    table = pd.concat([points.frame, pd.DataFrame(values, index=points.frame.index)], axis=1)
+    table = pandas().concat(
+        [points.frame, pandas().DataFrame(values, index=points.frame.index)], axis=1
+    )
     table.attrs["remarks"] = remarks
     return table
 

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import jax.numpy as jnp
-import pandas as pd
 from jaxtyping import Array
 
 from jsurr.analysis.goals import parse_limit, parse_risk
@@ -24,16 +23,24 @@ from jsurr.core.arguments import Runs
 from jsurr.core.model import Model
 from jsurr.core.surrogate import Surrogate
 from jsurr.errors import JsurrError
+from jsurr.io.frames import Frame, is_frame
 from jsurr.io.grid import Source
 from jsurr.io.named_runs import NamedRuns, as_frame, read_runs
 from jsurr.io.points import read_points
 from jsurr.numerics.checks import as_confidence, as_names, as_seed, seeded_key
 from jsurr.numerics.precision import require_x64
 from jsurr.risk.names import parse_criterion, parse_measure
-from jsurr.workflow.outputs import FittedOutput, choose_model, fit_named_output
+from jsurr.workflow.outputs import (
+    FittedOutput,
+    check_output,
+    choose_model,
+    comparisons,
+    tested_output,
+)
 from jsurr.workflow.predictions import tabulate
 from jsurr.workflow.settings import Settings, fit_command
 from jsurr.workflow.summary import as_data, as_text
+from jsurr.workflow.tasks import OutputTasks
 
 DEFAULT_MEASURE = "avar:0.9"
 # This gives shares to about 0.01, which is finer than a surrogate's own error in them.
@@ -80,17 +87,9 @@ class Project:
         if conservative is not None:
             parse_criterion(conservative)
 
-        fitted, count = [], len(runs.output_names)
-        for output, name in enumerate(runs.output_names):
-
-            def report(task: str, share: float, output: int = output, name: str = name) -> None:
-                progress(f"{name}: {task}", (output + share) / count)
-
-            try:
-                fitted.append(fit_named_output(runs, output, chosen, conservative, report))
-            except JsurrError as error:
-                place = "the DataFrame" if isinstance(table, pd.DataFrame) else table
-                raise type(error)(f'{place}, column "{name}": {error}') from None
+        place = "the DataFrame" if is_frame(table) else str(table)
+        tasks = OutputTasks(place, runs.output_names, progress)
+        tasks.run(lambda output, _: check_output(runs, output, chosen is None))
 
         columns = {"output": outputs, "ignore": ignore, "category": categories, "measure": measures}
         command = fit_command(
@@ -105,7 +104,26 @@ class Project:
         )
         version = importlib.metadata.version("jsurr")
         asked = Settings(tuple(measures), confidence, seed, bool(conservative), command, version)
-        return cls(runs, tuple(fitted), asked)
+        used = chosen or choose_model(None, runs)
+
+        def tested() -> Project:
+            fits = tasks.run(lambda output, report: tested_output(runs, output, used, report), 0)
+            project = cls(runs, tuple(fits), asked)
+            if project.settings.measures:
+                tasks.report("Bounding the risk")
+                _ = project.risks
+            return project
+
+        def compared() -> list[dict[str, Any]]:
+            return tasks.run(
+                lambda q, report: comparisons(runs, q, chosen, conservative, report), 1
+            )
+
+        project, rest = tasks.side_by_side([tested, compared], used)
+        fits = (dataclasses.replace(a, **b) for a, b in zip(project.outputs, rest, strict=True))
+        whole = cls(runs, tuple(fits), asked)
+        vars(whole)["risks"] = project.risks
+        return whole
 
     @property
     def dimension(self) -> int:
@@ -122,13 +140,11 @@ class Project:
         ]
 
     def __call__(self, x: Any) -> Array:
-        if isinstance(x, pd.DataFrame):
+        if is_frame(x):
             x = read_points(x, self.runs).x
         return jnp.stack([surrogate(x) for surrogate in self.surrogates], axis=-1)
 
-    def predict(
-        self, table: Source, level: float = 0.9, *, sheet: str | None = None
-    ) -> pd.DataFrame:
+    def predict(self, table: Source, level: float = 0.9, *, sheet: str | None = None) -> Frame:
         """Each row's outputs, their intervals, and whether it extrapolates.
 
         An interval is NaN where no held-out run speaks for it. ``attrs["remarks"]`` says why.
@@ -186,7 +202,7 @@ class Project:
         output: str | None = None,
         *,
         seed: int | None = None,
-    ) -> pd.DataFrame:
+    ) -> Frame:
         """The next runs for one output. With no distributions, they fill the box of the runs."""
         runs, index = self.runs, self.runs.output(output)
         goal = None if measure is None else parse_measure(measure, runs.tails[index])

@@ -1,12 +1,12 @@
 import itertools
 
+import jax
 import numpy as np
 import pytest
 
 import jsurr as js
-from jsurr.core.arguments import as_runs
-from jsurr.core.cross_validation import cross_validate_in_steps
 from jsurr.core.folds import Folds
+from jsurr.core.many_fits import reporting
 
 RANDOM = np.random.default_rng(0)
 X = RANDOM.random((23, 2))
@@ -78,11 +78,10 @@ def test_groups_are_held_out_whole():
         js.cross_validate(PLANE, X, Y, groups=groups, folds=5)
 
 
-def test_steps_give_the_same_errors_and_report_progress():
-    x = np.random.default_rng(2).random((101, 2))
+def test_threads_give_the_errors_of_one_program_and_report_progress():
+    x = np.random.default_rng(2).random((37, 2))
     model, y, shares = js.RBF("cubic", smoothing=0), np.exp(x.sum(axis=1)), []
-    result = cross_validate_in_steps(model, as_runs(x, y, None), Folds.of(101, None), shares.append)
-    np.testing.assert_allclose(result.errors, js.cross_validate(model, x, y).errors, atol=1e-9)
-    assert len(shares) > 5
-    assert shares == sorted(shares)
-    assert shares[-1] == 1
+    with reporting(shares.append):
+        errors = js.cross_validate(model, x, y).errors
+    np.testing.assert_allclose(errors, jax.jit(js.cross_validate)(model, x, y).errors, atol=1e-9)
+    assert shares == [count / 37 for count in range(38)]
