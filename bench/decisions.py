@@ -8,7 +8,7 @@ import numpy as np
 import jsurr as js
 from bench import peers
 from bench.operations import Operation
-from jsurr.problems import borehole, ishigami, truss, wing_weight
+from jsurr.problems import borehole, ishigami, truss
 
 
 def sobol(name, problem):
@@ -24,7 +24,6 @@ def sobol(name, problem):
 
     contestants = {
         "jsurr": ours,
-        "jsurr, Auto": lambda x, y: js.sobol(js.fit(js.Auto(inputs), x, y), inputs).total,
         "SMT and SciPy": lambda x, y: peers.smt_sobol(x, y, inputs),
     }
     return Operation(f"Sobol indices, {name}, 200 runs", problem, 200, 1, contestants, score)
@@ -69,7 +68,6 @@ def decision_operations():
     problems = {
         "Ishigami": ishigami,
         "borehole": borehole,
-        "wing weight": wing_weight,
         "truss": truss,
     }
     bounds = (

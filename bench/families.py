@@ -9,7 +9,7 @@ import numpy as np
 
 import jsurr as js
 from bench import peers
-from bench.operations import Operation, ours, prediction, test_error
+from bench.operations import Operation, prediction, test_error
 from jsurr.problems import Problem, ishigami, wing_weight
 
 NOISE_STD, PATHS = 1.0, 100
@@ -29,7 +29,12 @@ def power_law(p, x):
 
 def fit(name, problem, runs, model, others, designs=5):
     return Operation(
-        f"{name}, {runs} runs", problem, runs, designs, ours(model) | others, test_error
+        f"{name}, {runs} runs",
+        problem,
+        runs,
+        designs,
+        {"jsurr": partial(js.fit, model)} | others,
+        test_error,
     )
 
 

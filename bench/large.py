@@ -1,13 +1,12 @@
 """Time and peak memory of conservative fits with 66 terms as the runs grow."""
 
 import multiprocessing
-import resource
 
 import jax
 
 import jsurr as js
-from bench.speed import duration, timed
 from bench.tables import print_header, print_row
+from bench.timing import duration, peak_megabytes, timed
 from jsurr.problems import truss
 
 
@@ -18,7 +17,7 @@ def measure(criterion, runs):
     fit = jax.jit(js.fit).lower(model, x, y).compile()
     safe, seconds = timed(lambda: fit(model, x, y))
     assert js.certify(safe, x, y, criterion).holds
-    return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    return seconds, peak_megabytes()
 
 
 def main():

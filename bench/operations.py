@@ -9,7 +9,7 @@ import numpy as np
 
 import jsurr as js
 from bench import peers
-from jsurr.problems import Problem, branin, exponential, truss, wing_weight
+from jsurr.problems import Problem, borehole, branin, exponential, truss, wing_weight
 
 
 class Design(NamedTuple):
@@ -77,14 +77,15 @@ def dominance(order, name, problem, runs, designs):
     return Operation(title, problem, runs, designs, contestants, score, optimised=False)
 
 
-def kriging(name, problem, runs, designs, others):
-    contestants = {
-        "scikit-learn": lambda x, y: peers.sklearn_gp(x, y, "gaussian"),
-        "scikit-learn, Matern": lambda x, y: peers.sklearn_gp(x, y, "matern52"),
-        "egobox": peers.egobox_kriging,
-        "SMT": peers.smt_kriging,
+def kriging(name, problem, runs, designs):
+    """A peer is left out at the sizes where it takes minutes, and is already the slower."""
+    others = {
+        "scikit-learn": (lambda x, y: peers.sklearn_gp(x, y, "gaussian"), 2000),
+        "OpenTURNS": (peers.openturns_kriging, 1000),
+        "egobox": (peers.egobox_kriging, 300),
+        "SMT": (peers.smt_kriging, 100),
     }
-    chosen = ours(js.Kriging()) | dict(list(contestants.items())[:others])
+    chosen = ours(js.Kriging()) | {key: fit for key, (fit, most) in others.items() if runs <= most}
     title = f"Kriging fit, {name}, {runs} runs"
     return Operation(title, problem, runs, designs, chosen, test_error)
 
@@ -115,13 +116,13 @@ def operations():
         "jsurr": lambda x, y: js.cross_validate(js.Kriging(), x, y).errors,
         "scikit-learn": peers.sklearn_leave_one_out,
     }
-    middling = kriging("wing weight", wing_weight, 300, 5, others=3)
+    middling = kriging("wing weight", wing_weight, 300, 5)
     return [
         *(
             dominance(order, *case)
             for order in ("FSD", "ICX")
             for case in [
-                ("exponential", exponential(3), 100, 7),
+                ("exponential", exponential(3), 100, 5),
                 ("exponential", exponential(3), 300, 2),
                 ("truss", truss, 80, 3),
             ]
@@ -129,12 +130,17 @@ def operations():
         quantile(100, 1),
         quantile(200, 2),
         quantile(2000, 2),
-        kriging("Branin", branin, 25, 21, others=4),
-        kriging("wing weight", wing_weight, 100, 11, others=4),
+        kriging("Branin", branin, 25, 11),
+        kriging("wing weight", wing_weight, 100, 9),
         middling,
-        kriging("wing weight", wing_weight, 1000, 3, others=2),
+        kriging("wing weight", wing_weight, 1000, 2),
+        kriging("wing weight", wing_weight, 2000, 1),
+        kriging("borehole", borehole, 170, 5),
         prediction("Kriging", middling, 20_000),
-        Operation("Kriging leave-one-out, 50 runs", wing_weight, 50, 3, refits, held_out_error),
+        *(
+            Operation(f"Kriging leave-one-out, {n} runs", wing_weight, n, k, refits, held_out_error)
+            for n, k in ((50, 5), (100, 3), (200, 1))
+        ),
         *fit_and_prediction("PCE", 200, pce, 200_000),
         *fit_and_prediction("RBF", 300, rbf, 20_000),
     ]

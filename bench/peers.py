@@ -162,6 +162,19 @@ def scipy_rbf(x, y):
     return RBFInterpolator(x, y, kernel="cubic", degree=1)
 
 
+@_on_standardised_inputs
+def openturns_kriging(x, y):
+    import openturns as ot
+
+    ot.Log.Show(ot.Log.NONE)
+    kernel, trend = ot.SquaredExponential([1.0] * x.shape[1]), ot.ConstantBasisFactory(x.shape[1])
+    fitter = ot.GaussianProcessFitter(x, y[:, None], kernel, trend.build())
+    fitter.run()
+    regression = ot.GaussianProcessRegression(fitter.getResult())
+    regression.run()
+    return regression.getResult().getMetaModel()
+
+
 def openturns_uniforms(inputs):
     import openturns as ot
 

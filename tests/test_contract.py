@@ -56,6 +56,7 @@ CASES = {
     "kriging_noise": Case(lambda units: js.Kriging(noise_std=0.1 * units.y_factor), TUNED),
     "kriging_gradients": Case(Sloped, TUNED),
     "warped_kriging": Case(js.WarpedKriging("matern52", tuning_runs=15), TUNED),
+    "inducing": Case(lambda units: js.Inducing(fixed_kriging(units), 10), 1e-6),
     "auto": Case(lambda units: js.Auto(inputs(units)), TUNED),
     "ensemble": Case(js.Ensemble([js.RBF("thin_plate"), quadratic])),
     "optimal": Case(js.Ensemble([js.ResponseSurface(degree) for degree in (1, 2, 3)], "optimal")),

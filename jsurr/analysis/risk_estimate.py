@@ -11,7 +11,7 @@ import numpy as np
 from jaxtyping import Array, Scalar
 
 from jsurr.core.diagnostics import Diagnostics, Failure
-from jsurr.core.display import Readable, wrap
+from jsurr.core.display import Readable
 from jsurr.inputs.joint import Inputs
 from jsurr.risk.measure import Measure
 from jsurr.risk.probabilities import Probability
@@ -88,7 +88,7 @@ class RiskEstimate(Readable):
         return self.upper.shape
 
     def describe(self) -> str:
-        return f"{wrap(self.sentence())}\n{wrap(self.scope)}"
+        return f"{self.sentence()}\n{self.scope}"
 
     def sentence(self) -> str:
         """One output's figures."""

@@ -17,7 +17,7 @@ from jsurr.errors import JsurrError
 from jsurr.inputs.designs import sobol_replicates
 from jsurr.inputs.joint import Inputs, as_inputs
 from jsurr.models.polynomials import Chaos, chaos_recurrence
-from jsurr.numerics.batching import sharded_map
+from jsurr.numerics.batching import batched_map
 from jsurr.numerics.checks import as_key
 from jsurr.numerics.compiling import compiled
 from jsurr.numerics.precision import require_x64
@@ -195,7 +195,7 @@ def _by_sampling(predict: Any, inputs: Inputs, key: PRNGKeyArray, samples: int) 
     return SobolIndices(variance, inputs.names, first, total, first_error, total_error)
 
 
-@compiled(3, spreads=True)
+@compiled(3)
 def _shapley(surrogate: Any, inputs: Inputs, key: PRNGKeyArray, samples: int) -> ShapleyEffects:
     dimension = len(inputs)
     factor = jnp.eye(dimension) if inputs.copula is None else jnp.asarray(inputs.copula)
@@ -218,7 +218,7 @@ def _shapley(surrogate: Any, inputs: Inputs, key: PRNGKeyArray, samples: int) ->
             return -jnp.diff(unexplained)[places], values[-1]
 
         levels = sobol_replicates(REPLICATES, samples // REPLICATES, 3 * dimension, key)
-        parts, values = sharded_map(gains, jax.lax.collapse(levels, 0, 2), 256 * (dimension + 1))
+        parts, values = batched_map(gains, jax.lax.collapse(levels, 0, 2), 256 * (dimension + 1))
         parts = jnp.mean(parts.reshape(REPLICATES, -1, dimension), axis=1)
         wholes = jnp.sum(parts, axis=1)
         variance = _unless_rounding(jnp.mean(wholes), jnp.mean(values))

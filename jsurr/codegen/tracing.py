@@ -150,6 +150,8 @@ def _compute(name: str, operands: list[np.ndarray], settings: dict[str, Any]) ->
             power = settings.get("y", 2)
             product = functools.reduce(functools.partial(_each, "mul"), [first] * abs(power), 1.0)
             return product if power >= 0 else _each("div", 1.0, product)
+        case "decay":
+            return _each("exp", _each("neg", first))
         case "logistic":
             return _each("div", 1.0, _each("add", 1.0, _each("exp", _each("neg", first))))
         case "dot_general":

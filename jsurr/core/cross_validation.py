@@ -16,7 +16,7 @@ from jsurr.core.many_fits import on_host_if_known
 from jsurr.core.model import HeldOut, Model
 from jsurr.core.padding import pad
 from jsurr.core.refits import held_out
-from jsurr.numerics.compiling import compiled, stepwise
+from jsurr.numerics.compiling import compiled, on_one_cpu, stepwise
 from jsurr.numerics.scaling import Scaling, safe_sqrt
 from jsurr.risk.tails import upper_tail
 
@@ -113,7 +113,7 @@ def validate(model: Model, runs: Runs, folds: int | None, groups: Any = None) ->
         plan = Folds.of(len(runs.x), folds)
     result = _validate(model, runs, plan)
     errors = on_host_if_known(result.errors).T[:count]
-    return dataclasses.replace(result, errors=jax.device_put(errors))
+    return dataclasses.replace(result, errors=jax.device_put(errors) if on_one_cpu() else errors)
 
 
 @stepwise()

@@ -63,14 +63,14 @@ def over_outputs(
     function: Callable[[Model, Runs], Result], model: Model, runs: Runs, threaded: bool = False
 ) -> Result:
     """Apply ``function`` to each column of ``y``, stacking along a first axis."""
-    columns = runs.y.reshape(len(runs.y), -1).T
-
-    def one(index: Any) -> Result:
-        return function(for_output(model, index, len(columns)), runs._replace(y=columns[index]))
-
     if runs.y.ndim == 1:
-        return one(0)
-    return map_fits(one, np.arange(len(columns)), model, runs.x.shape, threaded)
+        return function(for_output(model, 0, 1), runs)
+    outputs = runs.y.shape[1]
+
+    def one(index: Any, model: Model, runs: Runs) -> Result:
+        return function(for_output(model, index, outputs), runs._replace(y=runs.y[:, index]))
+
+    return map_fits(one, np.arange(outputs), model, runs, threaded=threaded)
 
 
 def present_rows(y: Array, weights: Array) -> Array:

@@ -14,6 +14,7 @@ import jax.numpy as jnp
 import numpy as np
 import threadpoolctl
 
+from jsurr.core.arguments import Runs
 from jsurr.core.model import Model
 from jsurr.numerics.batching import CPU_BATCH_FLOATS, sharded_map
 from jsurr.numerics.compiling import fingerprint, on_one_cpu
@@ -37,25 +38,26 @@ def reporting(progress: Callable[[float], None]) -> Iterator[None]:
 
 
 def map_fits(
-    function: Callable[[Any], Any],
+    function: Callable[..., Any],
     indices: np.ndarray,
     model: Model,
-    shape: tuple[int, ...],
+    runs: Runs,
+    *shared: Any,
     threaded: bool = True,
 ) -> Any:
-    """Stack ``function(index)``, which fits ``model`` to an ``x`` of that shape."""
-    floats = model.workspace(*shape)
+    """Stack ``function(index, model, runs, *shared)``, each of which is about one fit."""
+    floats, shared = model.workspace(*runs.x.shape), (model, runs, *shared)
     if not on_one_cpu():
         # On a CPU a batch of searches waits for its slowest, and LAPACK loops over it anyway.
         floats = max(floats, CPU_BATCH_FLOATS) if jax.default_backend() == "cpu" else floats
-        return sharded_map(function, jnp.asarray(indices), floats)
+        return sharded_map(function, jnp.asarray(indices), floats, *shared)
 
     distinct, places = np.unique(indices, return_inverse=True)
     threaded = threaded and _is_built_in(model)
     workers = min(_cores(), len(distinct), THREAD_FLOATS // floats) if threaded else 1
     results, report = [], _PROGRESS.get(None)
     with _mapper(workers) as mapper:
-        for result in mapper(lambda index: _on_host(function(index)), distinct):
+        for result in mapper(lambda index: _on_host(function(index, *shared)), distinct):
             results.append(result)
             if report:
                 report(len(results) / len(distinct))

@@ -55,7 +55,7 @@ def refit_folds(
     """The errors, and what ``keep`` takes from each refit."""
     fold_of_row, count = on_host_if_known(deal(folds, runs)), len(runs.x)
 
-    def refit_without(fold: Any) -> tuple[_Tested, Any]:
+    def refit_without(fold: Any, model: Model, runs: Runs, fold_of_row: Any) -> tuple[_Tested, Any]:
         withheld = fold_of_row == fold
         own_model, own = model, runs._replace(weights=runs.weights * ~withheld)
         # A failure's row numbers would then be wrong, so plain cross-validation keeps every row.
@@ -72,7 +72,7 @@ def refit_folds(
     if isinstance(fold_of_row, np.ndarray) and keep is None:
         # A fold of padding repeats the last real one, which is fitted once.
         indices = np.minimum(indices, max(fold_of_row.max(), 0))
-    tested, kept = map_fits(refit_without, indices, model, runs.x.shape)
+    tested, kept = map_fits(refit_without, indices, model, runs, fold_of_row)
     return _assemble(tested, runs), kept
 
 

@@ -146,11 +146,13 @@ def _at_points(quantity: Callable[[Any, Array], Scalar], surrogate: Surrogate, x
     for _ in outputs:
         quantity = jax.vmap(quantity, (0, None))
 
-    def at_point(point: Array) -> Array:
+    def at_point(point: Array, surrogate: Surrogate) -> Array:
         # A product, unlike a selection, spoils the gradients of a failed fit too.
         return quantity(surrogate, point) * jnp.where(surrogate.diagnostics.ok, 1.0, jnp.nan)
 
-    return at_point(x) if x.ndim == 1 else sharded_map(at_point, x, _width(surrogate))
+    if x.ndim == 1:
+        return at_point(x, surrogate)
+    return sharded_map(at_point, x, _width(surrogate), surrogate)
 
 
 def _width(surrogate: Surrogate) -> int:

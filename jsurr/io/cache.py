@@ -82,7 +82,7 @@ class _Cache:
         path = self.folder / hashlib.sha256(_code_version() + described).hexdigest()
         try:
             code, results = pickle.loads(path.read_bytes())
-        except (OSError, EOFError, pickle.UnpicklingError):
+        except (OSError, EOFError, ValueError, pickle.UnpicklingError):
             code, results = _traced(program, structure, fixed, leaves)
             with contextlib.suppress(JsurrError), write_atomically(path) as file:
                 pickle.dump((code, results), file)

@@ -156,5 +156,5 @@ class KernelSum(Surrogate):
 
     def value(self, point: Float[Array, " d"]) -> Scalar:
         trend = self.frame.basis(point) @ self.trend_coefficients
-        standardised = trend + jnp.sum(self.similarities(point) * self.amplitudes)
+        standardised = trend + self.similarities(point) @ self.amplitudes
         return self.frame.y_scaling.centre + self.frame.y_scaling.unit * standardised

@@ -10,6 +10,8 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
+from jsurr.numerics.decay import decay
+
 # Below this a Taylor term stands in: it is exact to rounding, and has the right Hessian at 0.
 NEAR_ZERO = 1e-12
 # Written-out sums fuse with the kernel and vectorise over the runs, but compile slowly when long.
@@ -44,12 +46,12 @@ def _of_distance(function: Callable[[Array], Array], value: float, slope: float)
 
 def _matern32(distance: Array) -> Array:
     s = math.sqrt(3) * distance
-    return (1 + s) * jnp.exp(-s)
+    return (1 + s) * decay(s)
 
 
 def _matern52(distance: Array) -> Array:
     s = math.sqrt(5) * distance
-    return (1 + s + s**2 / 3) * jnp.exp(-s)
+    return (1 + s + s**2 / 3) * decay(s)
 
 
 def _thin_plate(squared: Array) -> Array:
@@ -65,7 +67,7 @@ def _short_of_1(u: Array) -> Array:
 
 
 RADIAL_FUNCTIONS = {
-    "gaussian": RadialFunction(lambda squared: jnp.exp(-squared / 2)),
+    "gaussian": RadialFunction(lambda squared: decay(squared / 2)),
     "matern52": RadialFunction(_of_distance(_matern52, 1.0, -5 / 6)),
     "matern32": RadialFunction(_of_distance(_matern32, 1.0, -3 / 2)),
     "inverse_multiquadric": RadialFunction(lambda squared: 1 / jnp.sqrt(1 + squared)),
@@ -77,7 +79,7 @@ RADIAL_CORRELATIONS = ("gaussian", "matern52", "matern32")
 
 # DACE's correlations are products of these, at each input's distance u in length scales.
 FACTORS: dict[str, Callable[[Array], Array]] = {
-    "exponential": lambda u: jnp.exp(-u),
+    "exponential": decay,
     "linear": _short_of_1,
     "spherical": lambda u: _short_of_1(u) ** 2 * (1 + u / 2),
     "cubic": lambda u: _short_of_1(u) ** 2 * (1 + 2 * u),

@@ -49,18 +49,33 @@ def batched_map(function: Callable[[Array], Any], items: Array, floats_per_item:
     return jax.tree.map(lambda leaf: jax.lax.collapse(leaf, 0, 2)[:count], results)
 
 
-def sharded_map(function: Callable[[Array], Any], items: Array, floats_per_item: int) -> Any:
-    """``batched_map`` over the mesh's devices. Within it they are taken, so inner maps stay local."""
+def sharded_map(
+    function: Callable[..., Any], items: Array, floats_per_item: int, *shared: Any
+) -> Any:
+    """``batched_map`` of ``function(item, *shared)``, with the items split among the mesh's devices.
+
+    JAX cannot differentiate in a value that ``function`` closes over, hence ``shared``.
+    """
+
+    def locally(own: Array, shared: tuple) -> Any:
+        return batched_map(lambda item: function(item, *shared), own, floats_per_item)
+
+    # Within shard_map no axis is automatic any more, so an inner map stays on its device.
     mesh = jax.sharding.get_abstract_mesh()
     devices = math.prod(mesh.shape[axis] for axis in mesh.auto_axes)
     if devices == 1 or 2 * len(items) <= devices or len(items) * floats_per_item < CPU_BATCH_FLOATS:
-        return batched_map(function, items, floats_per_item)
+        return locally(items, shared)
     results = jax.shard_map(
-        lambda own: batched_map(function, own, floats_per_item),
-        in_specs=PartitionSpec(mesh.auto_axes),
+        locally,
+        in_specs=(PartitionSpec(mesh.auto_axes), PartitionSpec()),
         out_specs=PartitionSpec(mesh.auto_axes),
         axis_names=frozenset(mesh.auto_axes),
         check_vma=False,
-    )(_padded(items, devices))
-    whole = jax.lax.with_sharding_constraint(results, PartitionSpec())
-    return jax.tree.map(lambda leaf: leaf[: len(items)], whole)
+    )(_padded(items, devices), shared)
+
+    def gathered(leaf: Array) -> Array:
+        if leaf.size == 0:  # gathering an empty array crashes XLA in JAX 0.11
+            return jnp.zeros((len(items), *leaf.shape[1:]), leaf.dtype)
+        return jax.lax.with_sharding_constraint(leaf, PartitionSpec())[: len(items)]
+
+    return jax.tree.map(gathered, results)

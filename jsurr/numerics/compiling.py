@@ -12,8 +12,11 @@ import numpy as np
 from jax.extend.core import find_top_trace
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-# On a CPU this halves the time to compile, and the programs run as fast. JAX 0.11 lacks it.
-_OPTIONS = {"xla_cpu_use_fusion_emitters": False} if jax.__version_info__ < (0, 11) else {}
+# For a CPU. Where it has wide vectors, kernels gain a third from them.
+_OPTIONS: dict[str, Any] = {"xla_cpu_prefer_vector_width": 512}
+if jax.__version_info__ < (0, 11):
+    # This halves the time to compile, and the programs run as fast.
+    _OPTIONS["xla_cpu_use_fusion_emitters"] = False
 _OWN_PACKAGES = ("jsurr", "jax", "jaxlib", "equinox", "builtins")
 
 

@@ -41,6 +41,7 @@ MODELS = {
         [js.RBF(kernel, smoothing=1e-5) for kernel in ("cubic", "thin_plate", "multiquadric")],
         "equal",
     ),
+    "inducing": js.Inducing(fixed("matern52"), 12),
     "newrbe": js.NewRBE(0.3),
     "law": js.Parametric(lambda p, x: p[0] + p[1] * (1 + x[0]) ** p[2] / (2 + x[1]), np.ones(3)),
     "network": js.Parametric(lambda network, x: network(x), NETWORK, penalty=1e-3),

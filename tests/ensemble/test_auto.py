@@ -77,10 +77,11 @@ def test_it_predicts_about_the_mean_of_what_the_runs_cannot_resolve():
     assert np.sqrt(np.mean(errors**2)) < 1.15 * np.std(shubert(points))
 
 
-def test_past_the_kernel_models_limit_it_is_a_sparse_polynomial():
+def test_with_many_runs_it_takes_inducing_points(monkeypatch):
+    monkeypatch.setattr("jsurr.ensemble.auto.Inducing", lambda model: js.Inducing(model, 50))
     x = np.random.default_rng(0).uniform(1, 3, (12_000, 3))
     auto = js.fit(js.Auto(), x, OUTPUTS["polynomial"](x))
-    assert auto.labels == ("SparsePCE",)
+    assert ["inducing points" in label for label in auto.labels] == [True, True, True, False]
     assert error(auto, OUTPUTS["polynomial"]) < 1e-9
 
 

@@ -122,7 +122,7 @@ def test_bad_settings_and_limits():
 def test_newrbe_interpolates_with_one_unit_left_out():
     units = 2.0 ** -((cdist(X, X) / 0.2) ** 2)
     surrogate = js.fit(js.NewRBE(0.2), X, Y)
-    used = np.asarray(surrogate.amplitudes) != 0
+    used = np.asarray(surrogate.amplitudes)[:30] != 0
     assert used.sum() == 29
     solution = np.linalg.solve(np.c_[units[:, used], np.ones(30)], Y)
     expected = np.c_[2.0 ** -((cdist(POINTS, X[used]) / 0.2) ** 2), np.ones(7)] @ solution

@@ -5,11 +5,14 @@ import pytest
 from scipy.optimize import linprog
 
 from bench.optimum import least_distance
+from jsurr.models.redundancy import without_copies
 from jsurr.numerics.batching import CPU_BATCH_FLOATS, batched_map
 from jsurr.numerics.bounded_newton import Box, Quadratic, minimise_in_box
+from jsurr.numerics.decay import decay
 from jsurr.numerics.interior_point import HingeProblem, solve_hinge
 from jsurr.numerics.inverses import cholesky_inverse
 from jsurr.numerics.lagrangian import Round, augmented_lagrangian
+from jsurr.numerics.lapack import cholesky, solve_cholesky, solve_square
 
 solve = jax.jit(solve_hinge)
 
@@ -71,3 +74,32 @@ def test_batched_map_equals_vmap(per_batch):
     found = batched_map(lambda row: (row.sum(), row**2), items, CPU_BATCH_FLOATS // per_batch)
     np.testing.assert_array_equal(found[0], items.sum(axis=1))
     np.testing.assert_array_equal(found[1], items**2)
+
+
+def test_decay_is_the_exponential_to_a_rounding():
+    s = np.append(np.geomspace(1e-20, 699, 10_000), [0, 1e3, np.inf, np.nan])
+    np.testing.assert_allclose(jax.jit(decay)(s), np.exp(-s), rtol=4e-16)
+
+
+def test_solves_and_their_derivatives_match_jaxs_own_in_a_batch():
+    roots, vector = np.random.default_rng(0).normal(size=(3, 4, 4)), np.arange(4.0)
+
+    def curvatures(solve):
+        def total(root):
+            return jnp.sum(solve(root @ root.T + jnp.eye(4), vector) ** 2)
+
+        return jax.jit(jax.vmap(jax.hessian(total)))(roots)
+
+    for solve in (solve_square, lambda matrix, vector: solve_cholesky(cholesky(matrix), vector)):
+        np.testing.assert_allclose(curvatures(solve), curvatures(jnp.linalg.solve), atol=1e-10)
+
+
+def test_copies_are_found_as_by_comparing_every_pair():
+    random = np.random.default_rng(0)
+    rows, present = (
+        random.integers(-1, 2, (300, 4)) * random.choice([-1.0, 1], (300, 1)),
+        random.random(300) < 0.8,
+    )
+    same = np.tril(np.all(rows[:, None] == rows[None], axis=2), -1)
+    expected = present & ~np.any(same & present[None], axis=1)
+    np.testing.assert_array_equal(without_copies(rows[:, :3], rows[:, 3], present), expected)

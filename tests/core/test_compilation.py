@@ -1,0 +1,72 @@
+import os
+import re
+import subprocess
+import sys
+
+import jax
+import numpy as np
+import pytest
+
+import jsurr as js
+from jsurr.testing import count_compilations
+
+RANDOM = np.random.default_rng(0)
+X = RANDOM.random((120, 3))
+Y = np.exp(X[:, 0]) + np.sin(5 * X[:, 1]) + 0.05 * RANDOM.normal(size=120)
+
+
+@pytest.mark.parametrize("model", [js.Kriging(), js.Conservative(js.ResponseSurface(2), js.ICX())])
+def test_refitting_after_each_run_compiles_three_times(model):
+    with count_compilations() as compilations:
+        for runs in range(80, 121):
+            js.fit(model, X[:runs], Y[:runs])
+    assert 1 <= len(compilations) <= 3
+
+
+def test_one_more_run_compiles_no_analysis():
+    inputs, model = js.Inputs({name: js.Uniform(0, 1) for name in "abc"}), js.RBF("cubic")
+
+    def analyse(runs):
+        js.cross_validate(model, X[:runs], Y[:runs])
+        return float(js.estimate_risk(model, X[:runs], Y[:runs], inputs, js.AVaR(0.8)).upper)
+
+    first = analyse(57)
+    with count_compilations() as compilations:
+        second = analyse(58)
+    assert not compilations
+    assert first != second == pytest.approx(first, rel=0.05)
+
+
+def test_no_batch_reaches_lapack_on_a_cpu():
+    """Two such calls at once can hang XLA."""
+    if jax.default_backend() != "cpu":
+        pytest.skip("only a CPU has this fault")
+    slopes = jax.grad(lambda y: js.fit(js.Ensemble([js.Auto(), js.RBF()], "equal"), X, y)(X[0]))
+    program = jax.jit(jax.vmap(slopes)).lower(np.stack([Y, Y])).as_text()
+    assert set(re.findall(r'num_batch_dims = "(\d+)"', program)) == {"0"}
+
+
+PROGRAM = """
+import jsurr as js
+from jsurr.models import polynomials
+js.enable_x64()
+js.enable_cache()
+diagnose = polynomials._diagnose
+polynomials._diagnose = lambda *arguments: print("traced", end=" ") or diagnose(*arguments)
+print(round(float(js.fit(js.ResponseSurface(1), [0, 1, 2], [1, 3, {last}])(1)), 6), end=" ")
+def law(c, x): return c * x[0] ** {last}
+print(round(float(js.fit(js.Parametric(law, 1.0), [1, 1], [1, 1])(2)), 6))
+"""
+
+
+def test_a_later_process_traces_only_the_users_own_code(tmp_path):
+    def run(last):
+        settings = os.environ | {"JAX_COMPILATION_CACHE_DIR": str(tmp_path)}
+        command = [sys.executable, "-c", PROGRAM.format(last=last)]
+        return subprocess.check_output(command, env=settings, text=True).split()
+
+    assert run(5) == ["traced", "3.0", "32.0"]
+    assert run(8) == ["4.0", "256.0"]
+    for path in (tmp_path / "traced").iterdir():
+        path.write_bytes(path.read_bytes()[:100])
+    assert run(5) == ["traced", "3.0", "32.0"]
