@@ -19,8 +19,9 @@ LOG_THETA_BOUNDS = (-14.0, 9.0)
 LOG_NUGGET_BOUNDS = (-35.0, 3.0)
 # In nats for each run. A start so far behind hardly ever wins, unless warps are tuned too.
 HOPELESS_LAG = 1.5
-# Beyond this, the starts compete on a third of the runs, and only the winner meets them all.
-MANY_RUNS = 600
+# Beyond twice this, the starts compete on so many runs or a third, and the winner meets them all.
+# On 200 runs of measured data, the wrong start won.
+EXPLORING_RUNS = 450
 
 
 class Prior(NamedTuple):
@@ -67,7 +68,8 @@ def tune(
     points = jnp.clip(points, box.lower[None], box.upper[None])
     points, fixed_runs, fixed_box, fixed_prior = jax.lax.stop_gradient((points, runs, box, prior))
     points, screened = points[: len(starts)], points[len(starts) :]
-    few = fixed_runs.subset(len(runs.values) // 3 if len(runs.values) > MANY_RUNS else None)
+    count = len(runs.values)
+    few = fixed_runs.subset(max(EXPLORING_RUNS, count // 3) if count > 2 * EXPLORING_RUNS else None)
     if screened_starts:
         costs = jax.lax.map(lambda flat: solve(unflatten(flat), few).cost, screened)
         points = jnp.vstack([points, screened[jnp.nanargmin(costs)]])
