@@ -1,18 +1,24 @@
 import re
 import runpy
+import shutil
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).parent.parent
-PAGES = ["inputs", "models", "validation", "risk", "conservative", "architecture"]
+PAGES = ["inputs", "models", "validation", "risk", "conservative", "jax", "architecture"]
 ANALYSES = ["inputs", "risk-bound", "decisions"]
 
 
 @pytest.mark.parametrize(
-    "pages", [["README.md"], *([f"docs/{page}.md" for page in each] for each in (PAGES, ANALYSES))]
+    "pages",
+    [
+        ["README.md"],
+        *([f"docs/{page}.md" for page in each] for each in (PAGES, ANALYSES, ["index"])),
+    ],
 )
-def test_python_blocks_run(pages):
+def test_python_blocks_run(pages, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(ROOT / "examples" / "truss", tmp_path / "truss"))
     namespace = {"__name__": __name__}
     for page in pages:
         blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)

@@ -16,10 +16,11 @@ from jsurr.core.folds import Folds, affordable_folds
 from jsurr.core.many_fits import reporting
 from jsurr.core.model import Model
 from jsurr.core.padding import padded_size
+from jsurr.ensemble.auto import MOST_EXACT_RUNS
 from jsurr.ensemble.model import Ensemble
 from jsurr.ensemble.weighting import press_weights
 from jsurr.errors import JsurrError
-from jsurr.models.kernel_runs import MAX_KERNEL_RUNS
+from jsurr.models.inducing import Inducing
 from jsurr.models.kriging import Kriging
 from jsurr.models.polynomials import PolynomialModel, ResponseSurface
 from jsurr.models.rbf import RBF
@@ -142,8 +143,8 @@ def portfolio(runs: int, dimension: int) -> list[Model]:
     for degree in (2, 3):
         if math.comb(dimension + degree, degree) <= min(MOST_TERMS, (runs - 2) / RUNS_PER_TERM):
             models.append(ResponseSurface(degree))
-    if runs <= MAX_KERNEL_RUNS:
-        models += [RBF("cubic"), Kriging("gaussian"), Kriging("matern52")]
+    processes = [Kriging("gaussian"), Kriging("matern52")]
+    models += [RBF("cubic"), *processes] if runs <= MOST_EXACT_RUNS else map(Inducing, processes)
     return models
 
 

@@ -8,6 +8,9 @@ from jsurr.errors import JsurrError
 from jsurr.numerics.checks import Numbers, as_floats, as_weights, is_traced, reject_entries
 from jsurr.numerics.precision import require_x64
 
+# At both of these, x alone would take 8 GB.
+MAX_RUNS, MAX_INPUTS = 10**6, 1000
+
 
 class Runs(NamedTuple):
     """Checked arguments. NumPy arrays stay on the host until a compiled call takes them."""
@@ -26,6 +29,11 @@ def as_runs(x: Any, y: Any, weights: Any) -> Runs:
     if len(x) != len(y):
         raise JsurrError(f"x has {len(x)} rows and y has {len(y)}. Give one row for each run.")
     x = x.reshape(len(x), -1)
+    if len(x) > MAX_RUNS or x.shape[1] > MAX_INPUTS:
+        raise JsurrError(
+            f"x has shape {x.shape}, and the limit is {MAX_RUNS:,} runs of {MAX_INPUTS:,} inputs. "
+            "Give one row for each run, and keep a subset of the runs or of the inputs."
+        )
     weights = as_weights(weights, len(x))
     if not is_traced(x, weights):
         bad = ~np.isfinite(x) & (weights > 0)[:, None]

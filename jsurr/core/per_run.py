@@ -67,6 +67,8 @@ def map_per_run(change: Callable[[PerRun], PerRun], model: Tree) -> Tree:
     def is_per_run(node: Any) -> bool:
         return isinstance(node, PerRun)
 
+    if not any(map(is_per_run, jax.tree.leaves(model, is_leaf=is_per_run))):
+        return model  # rebuilding it would take as long as a small fit
     return jax.tree.map(
         lambda node: change(node) if is_per_run(node) else node, model, is_leaf=is_per_run
     )

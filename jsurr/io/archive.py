@@ -15,7 +15,7 @@ from jsurr.errors import JsurrError
 from jsurr.io.writing import write_atomically
 
 FORMAT_VERSION = 1
-MAX_ARCHIVE_BYTES = 8 * 2**30
+MAX_ARCHIVE_BYTES, MAX_TREE_BYTES = 8 * 2**30, 2**26
 _TREE = "jsurr.json"
 
 Types = Mapping[str, type]  # dataclasses, by their tags
@@ -27,7 +27,7 @@ class _UnreadableError(JsurrError):
 
 def write_archive(path: Path, content: Any, types: Types) -> None:
     tree, arrays = encode(content, types)
-    if sum(array.nbytes for array in arrays) > MAX_ARCHIVE_BYTES - 2**26:
+    if sum(array.nbytes for array in arrays) > MAX_ARCHIVE_BYTES - MAX_TREE_BYTES:
         raise JsurrError(f"{path}: past {MAX_ARCHIVE_BYTES >> 30} GB. Save each output apart.")
     text = json.dumps({"version": FORMAT_VERSION, "content": tree})
     with write_atomically(path) as file, zipfile.ZipFile(file, "w") as archive:
@@ -41,11 +41,10 @@ def read_archive(path: Path, types: Types, check: Callable[[Any], None]) -> Any:
     """Whatever ``check`` raises counts as damage."""
     try:
         with zipfile.ZipFile(path) as archive:
-            if sum(entry.file_size for entry in archive.infolist()) > MAX_ARCHIVE_BYTES:
-                raise _UnreadableError(
-                    f"{path}: it unpacks to more than {MAX_ARCHIVE_BYTES >> 30} GB."
-                )
-            tree = json.loads(archive.read(_TREE))
+            size = sum(entry.file_size for entry in archive.infolist())
+            if size > MAX_ARCHIVE_BYTES or archive.getinfo(_TREE).file_size > MAX_TREE_BYTES:
+                raise _UnreadableError(f"{path}: it unpacks to more than jsurr ever writes.")
+            tree = json.loads(_read(archive, archive.getinfo(_TREE)))
             if tree["version"] > FORMAT_VERSION:
                 raise _UnreadableError(f"{path}: written by a newer jsurr. Upgrade to read it.")
             content = _decode(tree["content"], archive, types)
@@ -84,6 +83,12 @@ def encode(content: Any, types: Types) -> tuple[Any, list[np.ndarray]]:
     return tree(content), arrays
 
 
+def _read(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> bytes:
+    # ZipFile.read would inflate all that is there, whatever size the entry declares.
+    with archive.open(entry) as file:
+        return file.read(entry.file_size)
+
+
 def _decode(tree: Any, archive: zipfile.ZipFile, types: Types) -> Any:
     # Each entry is read once: reading one many times would get round the limit on size.
     unread = {entry.filename: entry for entry in archive.infolist()}
@@ -94,7 +99,7 @@ def _decode(tree: Any, archive: zipfile.ZipFile, types: Types) -> Any:
         if not isinstance(node, dict):
             return node
         if "array" in node:
-            data = archive.read(unread.pop(f"{node['array']}.f64"))
+            data = _read(archive, unread.pop(f"{node['array']}.f64"))
             return jax.device_put(np.frombuffer(data, "<f8").reshape(node["shape"]))
         kind = types[node["type"]]
         fields = {

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 import warnings
+import zipfile
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
@@ -16,7 +17,7 @@ from jsurr.io.cells import as_cell, is_number
 from jsurr.io.frames import pandas
 from jsurr.numerics.spelling import find_name
 
-MAX_FILE_BYTES = 200 * 2**20
+MAX_FILE_BYTES, MAX_CELLS = 200 * 2**20, 10**8
 SEPARATORS = (",", ";", "\t", "|", " ")
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 ROWS_TO_SNIFF = 300
@@ -71,12 +72,14 @@ def read_text(path: Path) -> str:
 
 
 def _read_workbook(path: Path, wanted: str | None) -> Sheet:
-    data = io.BytesIO(read_bytes(path))
+    data = read_bytes(path)
     settings: Any = {"header": None, "dtype": object, "na_filter": False, "engine": "calamine"}
     try:
+        if _is_too_large(data):
+            raise ValueError("it is too large; look for stray cells far from the table")
         # pandas relies on a default that calamine deprecates, and neither choice matters here.
         with warnings.catch_warnings(action="ignore"):
-            frames = pandas().read_excel(data, sheet_name=None, **settings)
+            frames = pandas().read_excel(io.BytesIO(data), sheet_name=None, **settings)
     except Exception as error:
         raise JsurrError(f"{path}: not a readable workbook ({error}). Save it as CSV.") from None
     sheets = {
@@ -94,6 +97,20 @@ def _read_workbook(path: Path, wanted: str | None) -> Sheet:
     if not names:
         return Sheet(str(path), [])
     return Sheet(f'{path}, sheet "{names[0]}"' if len(sheets) > 1 else str(path), sheets[names[0]])
+
+
+def _is_too_large(data: bytes) -> bool:
+    """The reader holds every cell up to a sheet's last, so a stray entry could fill the memory."""
+    if not data.startswith(b"PK"):
+        return False
+    with zipfile.ZipFile(io.BytesIO(data)) as book:
+        heads = b"".join(book.open(n).read(4096) for n in book.namelist() if "worksheets/" in n)
+        unpacked = sum(entry.file_size for entry in book.infolist())
+    cells = [
+        int(rows) * sum(26**i * (letter - 64) for i, letter in enumerate(reversed(letters)))
+        for letters, rows in re.findall(rb'dimension ref="\w+:([A-Z]+)(\d+)"', heads)
+    ]
+    return max(cells, default=0) > MAX_CELLS or unpacked > 10 * MAX_FILE_BYTES
 
 
 def _read_delimited(path: Path) -> Sheet:

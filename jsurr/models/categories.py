@@ -24,6 +24,10 @@ def indicators(x: Float[Any, "... d"], counts: tuple[int, ...]) -> Float[Array, 
     return jnp.stack([1.0 * (x[..., j] == k) if k else x[..., j] for j, k in sources], axis=-1)
 
 
+def _width(counts: tuple[int, ...]) -> int:
+    return sum(max(1, count - 1) for count in counts)
+
+
 def _are_levels(point: Float[Array, " d"], counts: tuple[int, ...]) -> Array:
     known = [jnp.any(point[j] == np.arange(count)) for j, count in enumerate(counts) if count]
     return jnp.all(jnp.stack(known))
@@ -33,6 +37,10 @@ class Encoded(Wrapper):
     """Under tracing, it predicts NaN where a category holds none of its levels."""
 
     counts: tuple[int, ...] = eqx.field(static=True)
+
+    def __check_init__(self) -> None:
+        if _width(self.counts) != self.base.dimension:
+            raise JsurrError("The levels do not match the surrogate's inputs.")
 
     @property
     def dimension(self) -> int:
@@ -95,7 +103,7 @@ class WithCategories(Model):
         )
 
     def workspace(self, runs: int, dimension: int) -> int:
-        return self.model.workspace(runs, sum(max(1, k - 1) for k in self._counts(dimension)))
+        return self.model.workspace(runs, _width(self._counts(dimension)))
 
     @property
     def label(self) -> str:

@@ -1,4 +1,4 @@
-"""``vmap`` in batches that fit the device's memory, shared among devices where there are several."""
+"""``vmap`` in batches that fit the device's memory, and split among several devices."""
 
 import functools
 import math
@@ -52,7 +52,7 @@ def batched_map(function: Callable[[Array], Any], items: Array, floats_per_item:
 def sharded_map(
     function: Callable[..., Any], items: Array, floats_per_item: int, *shared: Any
 ) -> Any:
-    """``batched_map`` of ``function(item, *shared)``, with the items split among the mesh's devices.
+    """``batched_map`` of ``function(item, *shared)``, split among the mesh's devices.
 
     JAX cannot differentiate in a value that ``function`` closes over, hence ``shared``.
     """

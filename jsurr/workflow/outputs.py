@@ -118,7 +118,7 @@ def tested_output(runs: NamedRuns, output: int, model: Model, progress: Progress
 def comparisons(
     runs: NamedRuns, output: int, model: Model | None, criterion: str | None, progress: Progress
 ) -> dict[str, Any]:
-    """The rest of its fields. With no ``model``, a leaderboard and its best polynomial's FSD fit."""
+    """The rest of its fields. With no ``model``, a leaderboard and a polynomial's FSD fit."""
     own, found = runs.of_output(output), {}
     if model is None:
         x = _encoded_points(runs, own.x)

@@ -41,4 +41,4 @@ def test_a_constant_output():
 
 def test_the_portfolio_suits_the_size():
     assert js.ResponseSurface(2) not in portfolio(70, 10)
-    assert portfolio(20_000, 2) == [js.ResponseSurface(degree) for degree in (1, 2, 3)]
+    assert list(map(type, portfolio(20_000, 2))) == [js.ResponseSurface] * 3 + [js.Inducing] * 2

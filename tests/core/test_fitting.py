@@ -3,6 +3,7 @@ import sys
 
 import jax
 import numpy as np
+import pandas as pd
 import pytest
 
 import jsurr as js
@@ -13,11 +14,12 @@ Y = 1 + X @ [2, 3]
 
 
 @pytest.mark.parametrize(
-    "convert", [np.ndarray.tolist, lambda a: a.astype(int), np.float32, jax.numpy.asarray]
+    "convert",
+    [np.ndarray.tolist, lambda a: a.astype(int), np.float32, jax.numpy.asarray, pd.DataFrame],
 )
 def test_any_kind_of_array(convert):
     surrogate = js.fit(PLANE, convert(X), convert(Y))
-    np.testing.assert_array_equal(surrogate(convert(X)), js.fit(PLANE, X, Y)(X))
+    np.testing.assert_array_equal(surrogate(convert(X)).ravel(), js.fit(PLANE, X, Y)(X))
 
 
 def test_the_shape_rule():
@@ -64,6 +66,9 @@ def spoiled(array, index, value):
         ((PLANE, X[:0], Y[:0]), "shape"),
         ((PLANE, X, np.nan * Y), "0 usable runs"),
         ((PLANE, X, np.c_[Y, np.nan * Y]), "for output 1"),
+        ((PLANE, np.zeros((2, 1001)), [0, 1]), "1,000 inputs"),
+        ((js.Kriging(), np.zeros(10**6), np.zeros(10**6)), "at most 10,000 runs.*js.Inducing"),
+        ((js.ResponseSurface(12), np.zeros((9, 50)), np.zeros(9)), "too many terms.*js.SparsePCE"),
         ((js.Kriging, X, Y), "not the class Kriging"),
         ((js.ResponseSurface(2), X[:4], Y[:4]), "4 usable runs and needs at least 6"),
     ],
@@ -88,6 +93,11 @@ def test_under_vmap_a_failure_spoils_only_its_own_fit():
     assert fits.diagnostics.failure.tolist() == expected
     np.testing.assert_allclose(fits(X[4]), [Y[4], np.nan, np.nan])
     assert js.certify(fits, X, np.c_[Y, Y, Y] - 1, js.FSD()).holds.tolist() == [True, False, False]
+
+
+def test_loading_needs_64_bits_too():
+    with jax.enable_x64(False), pytest.raises(ValueError, match="enable_x64"):
+        js.load("any.jsurr")
 
 
 def test_import_leaves_precision_alone_and_fit_gives_the_remedy():

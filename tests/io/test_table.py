@@ -217,3 +217,11 @@ def test_a_blank_among_spaces_is_a_failed_run_only_if_no_other_cell_could_be_mis
     assert np.isnan(read(content).y[2, 0])
     with pytest.raises(ValueError, match="row 4: 3 cells"):
         read(content, outputs=["c", "d"])
+
+
+def test_a_stray_cell_cannot_fill_the_memory(tmp_path):
+    with pd.ExcelWriter(tmp_path / "runs.xlsx", engine="openpyxl") as book:
+        MIXED.to_excel(book)
+        book.sheets["Sheet1"]["XFD100000"] = 1
+    with pytest.raises(ValueError, match="stray cells"):
+        js.read_table(tmp_path / "runs.xlsx")

@@ -1,5 +1,7 @@
+import json
 import os
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -55,3 +57,17 @@ def test_a_failed_save_leaves_the_old_file_whole(saved, monkeypatch):
         js.save(saved, js.fit(js.ResponseSurface(1), [0, 1, 2], [0, 0, 0]))
     assert saved.read_bytes() == before
     assert list(saved.parent.iterdir()) == [saved]
+
+
+SAMPLES = Path(__file__).parents[1] / "samples" / "version-1"
+
+
+def test_files_of_version_1_open_whole():
+    expected = json.loads((SAMPLES / "expected.json").read_text())
+    blend, project = (js.load(SAMPLES / f"{name}.jsurr") for name in ("blend", "project"))
+    found = [member(np.array(expected["points"])) for member in blend.members]
+    np.testing.assert_allclose(found, expected["members"], rtol=1e-7)
+    np.testing.assert_allclose(project(project.runs.x[:3]), expected["project"], rtol=1e-7)
+    assert project.as_dict() == expected["summary"]
+    assert project.runs.inputs.correlations == {("normal", "gumbel"): pytest.approx(0.3)}
+    assert project.predict(SAMPLES / "points.csv").y_high.notna().all()

@@ -1,0 +1,35 @@
+site_name: jsurr
+theme: readthedocs
+strict: true
+validation:
+  anchors: warn
+  omitted_files: warn
+nav:
+  - index.md
+  - command-line.md
+  - files.md
+  - inputs.md
+  - models.md
+  - validation.md
+  - risk.md
+  - risk-bound.md
+  - conservative.md
+  - decisions.md
+  - jax.md
+  - accuracy.md
+  - performance.md
+  - study-ensembles.md
+  - study-conservative.md
+  - architecture.md
+  - reference.md
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          options:
+            docstring_options: { warnings: false }
+            heading_level: 1
+            merge_init_into_class: true
+            show_source: false
+            show_bases: false
