@@ -29,7 +29,9 @@ plugins:
         python:
           options:
             docstring_options: { warnings: false }
-            heading_level: 1
+            heading_level: 3
+            show_root_heading: true
+            show_root_full_path: false
             merge_init_into_class: true
             show_source: false
             show_bases: false

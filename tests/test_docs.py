@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+import jsurr as js
+
 ROOT = Path(__file__).parent.parent
 PAGES = ["inputs", "models", "validation", "risk", "conservative", "jax", "architecture"]
 ANALYSES = ["inputs", "risk-bound", "decisions"]
@@ -36,3 +38,8 @@ def test_each_decision_example_draws_its_plot(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     runpy.run_path(str(ROOT / "examples" / "decisions" / f"{name}.py"))
     assert (tmp_path / f"{name}.png").stat().st_size > 5000
+
+
+def test_the_reference_has_every_public_name():
+    listed = re.findall(r"::: \S+\.(\w+)", (ROOT / "docs" / "reference.md").read_text())
+    assert set(js.__all__) - {"problems"} == set(listed) - {"SurrogateRegressor"}

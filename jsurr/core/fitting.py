@@ -19,6 +19,7 @@ from jsurr.core.surrogate import Surrogate
 from jsurr.errors import JsurrError
 from jsurr.numerics.checks import as_instance
 from jsurr.numerics.compiling import compiled, stepwise
+from jsurr.numerics.trees import select
 
 Result = TypeVar("Result")
 
@@ -97,6 +98,9 @@ def valid_data(x: Array, y: Array, weights: Array) -> Array:
 
 def audit(diagnostics: Diagnostics, result: Any, x: Array, y: Array, weights: Array) -> Diagnostics:
     """Add the failures that any model can have."""
+    # With no run at all, a wrapper hands its model NaN, which would be blamed on the data.
+    nothing = Diagnostics.of(0, jnp.fmax(diagnostics.required_runs, 1))
+    diagnostics = select(jnp.any(present_rows(y, weights)), diagnostics, nothing)
     code = jnp.where(valid_data(x, y, weights), diagnostics.failure, float(Failure.INVALID_DATA))
     failed_runs = jnp.sum((weights > 0) & jnp.isnan(y), dtype=float)
     diagnostics = dataclasses.replace(diagnostics, failure=code, failed_runs=failed_runs)

@@ -3,6 +3,7 @@
 import contextlib
 import math
 import re
+import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
@@ -59,4 +60,4 @@ def as_text_cell(text: str) -> str:
 
 def level_key(cell: str) -> str | float:
     """Equal for two spellings of a category's level: Steel and STEEL, or 2 and 2.0."""
-    return to_number(cell) if is_number(cell) else cell.casefold()
+    return to_number(cell) if is_number(cell) else unicodedata.normalize("NFKC", cell).casefold()

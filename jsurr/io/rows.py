@@ -19,6 +19,8 @@ from jsurr.numerics.spelling import find_name
 
 MAX_FILE_BYTES, MAX_CELLS = 200 * 2**20, 10**8
 SEPARATORS = (",", ";", "\t", "|", " ")
+# A table has too few letters for a guess by language, in which UTF-8 can pass for Korean.
+ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 ROWS_TO_SNIFF = 300
 _LONE_SPACE = re.compile(r"\S \S")
@@ -65,9 +67,10 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read_text(path: Path) -> str:
-    text = charset_normalizer.from_bytes(read_bytes(path)).best()
+    readings = charset_normalizer.from_bytes(read_bytes(path), cp_isolation=ENCODINGS, threshold=1)
+    text = min(readings, key=lambda each: "utf_8" not in each.could_be_from_charset, default=None)
     if text is None:
-        raise JsurrError(f"{path}: not a text file. Save it as CSV, or as .xlsx.")
+        raise JsurrError(f"{path}: not a text file. Save it as CSV in UTF-8, or as .xlsx.")
     return str(text)
 
 

@@ -113,8 +113,8 @@ class InSubspace(Model):
             raise JsurrError(f"dimensions is {self.dimensions}, but x has {x.shape[1]} columns.")
         guide: Surrogate | None = None
         if isinstance(self.gradients, Model):
-            guide = fit_output(self.gradients, x, y, weights)
-            slopes = jax.vmap(jax.grad(guide.value))(x)
+            guide = fitted = fit_output(self.gradients, x, y, weights)
+            slopes = jax.vmap(jax.grad(fitted.value))(x)
         else:
             slopes = self.gradients.for_runs(*x.shape)
         subspace = ActiveSubspace.of(x, slopes, weights)

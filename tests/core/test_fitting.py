@@ -65,6 +65,7 @@ def spoiled(array, index, value):
         ((PLANE, X, 1j * Y), "complex"),
         ((PLANE, X[:0], Y[:0]), "shape"),
         ((PLANE, X, np.nan * Y), "0 usable runs"),
+        ((js.Ensemble([PLANE]), X, np.nan * Y), "0 usable runs"),
         ((PLANE, X, np.c_[Y, np.nan * Y]), "for output 1"),
         ((PLANE, np.zeros((2, 1001)), [0, 1]), "1,000 inputs"),
         ((js.Kriging(), np.zeros(10**6), np.zeros(10**6)), "at most 10,000 runs.*js.Inducing"),

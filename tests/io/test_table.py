@@ -225,3 +225,15 @@ def test_a_stray_cell_cannot_fill_the_memory(tmp_path):
         book.sheets["Sheet1"]["XFD100000"] = 1
     with pytest.raises(ValueError, match="stray cells"):
         js.read_table(tmp_path / "runs.xlsx")
+
+
+@pytest.mark.parametrize("name", ["Suë Rélâ-Boçdâbé", "µ", "°C", "größe", "Δp", "Rira ✅", "応力"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_a_few_letters_among_numbers_are_read_as_written(read, name, encoding):
+    content = CLEAN.replace("load", name).encode(encoding, "replace")
+    assert read(content).inputs[0] == content.decode(encoding).partition(",")[0]
+
+
+def test_a_level_is_the_same_however_its_accent_is_stored(read):
+    table = read(with_first_column("kind", ["caf\u00e9", "CAFE\u0301", "caf\u00e9"]))
+    assert table.x[:, 0].tolist() == [0, 0, 0]
