@@ -38,4 +38,4 @@ def publish(name, data, header, rows):
     (RESULTS / f"{name}.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
     lines = [f"| {' | '.join(map(str, row))} |\n" for row in (header, ["---"] * len(header), *rows)]
     marked = re.compile(rf"(?<=<!-- {name} -->\n).*?(?=<!-- end -->)", re.DOTALL)
-    PAGE.write_text(marked.sub(lambda _: "".join(["\n", *lines, "\n"]), PAGE.read_text()))
+    PAGE.write_text(marked.sub(lambda _: "".join(["\n", *lines, "\n"]), PAGE.read_text(), 1))

@@ -6,9 +6,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import jinja2
-
 from jsurr.codegen.expressions import ATOM, LOOSE, OPERATIONS, SIGN, Expression, Node, in_order
+from jsurr.codegen.templating import templates_of
 from jsurr.codegen.tracing import trace, trace_loop
 from jsurr.core.surrogate import Surrogate
 
@@ -45,13 +44,7 @@ def as_source(surrogates: Sequence[Surrogate], names: Names, language: str, pref
     results = [trace(each, sums) for each in surrogates]
     used = sorted({node.index for node in in_order(results) if node.operation == "sum"})
     loops = {index: trace_loop(sums[index]) for index in used}
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("jsurr.codegen"),
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-        undefined=jinja2.StrictUndefined,
-    )
+    templates = templates_of("jsurr.codegen")
     templates.filters |= {"python": ascii, "c": _c_string, "numbers": _numbers}
     return templates.get_template(f"{language}.jinja").render(
         names=names,

@@ -81,14 +81,21 @@ class _Cache:
             return None
         path = self.folder / hashlib.sha256(_code_version() + described).hexdigest()
         try:
-            code, results = pickle.loads(path.read_bytes())
-        except (OSError, EOFError, ValueError, pickle.UnpicklingError):
-            code, results = _traced(program, structure, fixed, leaves)
-            with contextlib.suppress(JsurrError), write_atomically(path) as file:
-                pickle.dump((code, results), file)
-        return outermost_jit(
-            jax.export.deserialize(code).call, light=program.light
-        ), jax.tree.structure(results)
+            code, results = _read_or_write(path, lambda: _traced(program, structure, fixed, leaves))
+        except (ValueError, NotImplementedError):
+            # JAX cannot export every operation. An error of the program's own recurs under jit.
+            return None
+        call = outermost_jit(jax.export.deserialize(code).call, light=program.light)
+        return call, jax.tree.structure(results)
+
+
+def _read_or_write(path: Path, make: Callable[[], Any]) -> Any:
+    with contextlib.suppress(OSError, EOFError, ValueError, pickle.UnpicklingError):
+        return pickle.loads(path.read_bytes())
+    content = make()
+    with contextlib.suppress(JsurrError), write_atomically(path) as file:
+        pickle.dump(content, file)
+    return content
 
 
 def _traced(program: Program, structure: Any, fixed: dict, leaves: list) -> tuple[bytearray, Any]:

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 import jax
-import jinja2
 import numpy as np
 
 from jsurr.analysis.risk_estimate import PARTS, RiskEstimate
 from jsurr.analysis.sensitivity import ShapleyEffects, SobolIndices
 from jsurr.analysis.study import Progress, quietly
+from jsurr.codegen.templating import templates_of
 from jsurr.core.display import Listing
 from jsurr.io.named_runs import NamedRuns
 from jsurr.io.problem_file import describe_distribution
@@ -59,23 +59,25 @@ def write_report(
 
     at = [f"{name}={value}" for name, value in (design or {}).items()]
     options = as_options(measure=as_names(measures), at=at, report=Path(path).name)
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("jsurr.report"),
-        autoescape=True,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        undefined=jinja2.StrictUndefined,
-    )
-    page = templates.get_template("page.html").render(
-        runs=runs,
-        settings=project.settings,
-        sections=sections,
-        design=at,
-        columns=_columns(runs),
-        correlations=runs.inputs.correlations if runs.inputs else {},
-        commands=[f"{project.settings.command} --save M.jsurr", f"jsurr report M.jsurr {options}"],
-        fingerprint=hashlib.sha256(np.hstack([runs.x, runs.y]).astype("<f8").tobytes()).hexdigest(),
-        jax_version=jax.__version__,
+    page = (
+        templates_of("jsurr.report")
+        .get_template("page.html")
+        .render(
+            runs=runs,
+            settings=project.settings,
+            sections=sections,
+            design=at,
+            columns=_columns(runs),
+            correlations=runs.inputs.correlations if runs.inputs else {},
+            commands=[
+                f"{project.settings.command} --save M.jsurr",
+                f"jsurr report M.jsurr {options}",
+            ],
+            fingerprint=hashlib.sha256(
+                np.hstack([runs.x, runs.y]).astype("<f8").tobytes()
+            ).hexdigest(),
+            jax_version=jax.__version__,
+        )
     )
     write_text(path, page)
 
