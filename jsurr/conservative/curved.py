@@ -10,9 +10,7 @@ from jaxtyping import Array, Float, Scalar
 from jsurr.conservative.baseline import Baseline, error_unit
 from jsurr.core.surrogate import Surrogate
 from jsurr.numerics.inverses import inverse_upper
-from jsurr.numerics.lapack import (
-    cholesky,
-)
+from jsurr.numerics.lapack import cholesky
 from jsurr.numerics.scaling import Scaling, safe_reciprocal, safe_sqrt
 
 # Limits the stretch of a direction that hardly moves the predictions, and is far from straight.

@@ -4,6 +4,7 @@ import abc
 from typing import NamedTuple
 
 import equinox as eqx
+import jax
 from jaxtyping import Array, Float
 
 from jsurr.core.diagnostics import Diagnostics
@@ -32,7 +33,15 @@ class Model(eqx.Module):
         """Fit, as a pure JAX function. Raise for bad shapes; put the rest in the diagnostics."""
 
     def review(self, fitted: Surrogate, x: Array, y: Array, weights: Array) -> Diagnostics:
-        """The fit's diagnostics, after a look at the runs that failed, where ``y`` is NaN."""
+        """The fit's diagnostics, after a look at the runs that failed, where ``y`` is NaN.
+
+        A wrapper's own models never see those runs, so it shows them its whole fit.
+        """
+        for inner in jax.tree.leaves(
+            self, is_leaf=lambda n: n is not self and isinstance(n, Model)
+        ):
+            if isinstance(inner, Model):
+                fitted = fitted.with_diagnostics(inner.review(fitted, x, y, weights))
         return fitted.diagnostics
 
     def leave_one_out(

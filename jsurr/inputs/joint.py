@@ -129,7 +129,7 @@ class Inputs(eqx.Module):
         if missing := [name for j, name in enumerate(names) if j not in given]:
             raise JsurrError(
                 f'The risk depends on the design variable "{missing[0]}". Give its value with '
-                "design= (in jsurr risk, --at), or let optimize choose it."
+                "design= in estimate_risk or --at in jsurr risk, or let optimize choose it."
             )
 
         def within(j: int, low: float, high: float) -> Any:

@@ -9,7 +9,7 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float
+from jaxtyping import Array, Float, Int
 
 from jsurr.errors import JsurrError
 from jsurr.numerics.recurrences import orthonormal_values
@@ -60,6 +60,13 @@ class Recurrence(eqx.Module):
         return orthonormal_values(self.scaling(point), self.shifts, self.norms).ravel()
 
 
+def powers_of(
+    entries: Int[Array, "... slots terms"], dimension: int
+) -> Float[Array, "... terms d"]:
+    degrees, columns = jnp.divmod(entries, dimension)
+    return jnp.sum(degrees[..., None] * jax.nn.one_hot(columns, dimension), axis=-3)
+
+
 class Basis(eqx.Module):
     """Terms that are products of entries of the recurrence's table. The first is the constant."""
 
@@ -76,9 +83,8 @@ class Basis(eqx.Module):
     @property
     def powers(self) -> Float[Array, "terms d"]:
         """Each term's degree in each input."""
-        degrees, columns = jnp.divmod(jnp.asarray(self.entries()), self.dimension)
-        degrees = jnp.where(degrees > self.recurrence.shifts.shape[-2], 0, degrees)
-        return jnp.sum(degrees[..., None] * jax.nn.one_hot(columns, self.dimension), axis=-3)
+        entries, size = jnp.asarray(self.entries()), self.recurrence.shifts.shape[-2] + 1
+        return powers_of(jnp.where(entries < size * self.dimension, entries, 0), self.dimension)
 
     def __call__(self, point: Float[Array, " d"]) -> Float[Array, " terms"]:
         table = jnp.append(self.recurrence.table(point), 0.0)

@@ -12,9 +12,7 @@ from jsurr.models.correlations import Radial
 from jsurr.models.kernel_runs import KernelSum, standardise
 from jsurr.models.polynomials import ResponseSurface
 from jsurr.numerics.checks import as_positive
-from jsurr.numerics.lapack import (
-    one_at_a_time,
-)
+from jsurr.numerics.lapack import one_at_a_time
 from jsurr.numerics.least_squares import orthonormalise
 
 

@@ -17,9 +17,7 @@ from jsurr.models.process import Parameters, Solution
 from jsurr.numerics.checks import as_count
 from jsurr.numerics.compiling import compiled
 from jsurr.numerics.inverses import inverse_upper
-from jsurr.numerics.lapack import (
-    solve_lower,
-)
+from jsurr.numerics.lapack import solve_lower
 from jsurr.numerics.scaling import safe_reciprocal, safe_sqrt
 
 # The textbook variance takes the tuned parameters as known. With p of them and n runs, the factor

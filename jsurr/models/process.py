@@ -14,11 +14,7 @@ from jsurr.models.kernel_runs import KernelRuns
 from jsurr.models.warps import log_slope, warp
 from jsurr.numerics.bounded_newton import Quadratic
 from jsurr.numerics.inverses import cholesky_inverse
-from jsurr.numerics.lapack import (
-    cholesky,
-    solve_cholesky,
-    solve_lower,
-)
+from jsurr.numerics.lapack import cholesky, solve_cholesky, solve_lower
 from jsurr.numerics.precision import EPSILON
 
 # Keeps the likelihood finite when the trend alone explains the runs.

@@ -13,11 +13,7 @@ from jsurr.models.kernel_runs import INTERPOLATION_TOLERANCE, KernelRuns, Kernel
 from jsurr.models.kernels import RADIAL_FUNCTIONS
 from jsurr.models.polynomials import ResponseSurface
 from jsurr.numerics.checks import as_choice, as_non_negative
-from jsurr.numerics.lapack import (
-    cholesky,
-    eigenpairs,
-    solve_cholesky,
-)
+from jsurr.numerics.lapack import cholesky, eigenpairs, solve_cholesky
 
 # Candidate widths, in units of the runs' root mean square distance from their centre.
 WIDTHS = 2.0 ** np.arange(-4, 4)

@@ -16,9 +16,7 @@ from jsurr.core.surrogate import Surrogate, Wrapper
 from jsurr.errors import JsurrError
 from jsurr.models.kriging import Kriging
 from jsurr.numerics.checks import as_count, as_floats, is_traced, reject_entries
-from jsurr.numerics.lapack import (
-    eigenpairs,
-)
+from jsurr.numerics.lapack import eigenpairs
 from jsurr.numerics.scaling import Scaling, safe_reciprocal
 
 # Directions whose eigenvalues are closer than this share of the largest count as tied.

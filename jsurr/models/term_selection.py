@@ -14,6 +14,7 @@ import jax.numpy as jnp
 from jax.scipy.special import gammaln
 from jaxtyping import Array, ArrayLike, Bool, Float, Int, Scalar
 
+from jsurr.models.basis import powers_of
 from jsurr.numerics.scaling import Scaling, safe_sqrt
 
 MAX_INPUTS_IN_A_TERM = 5
@@ -47,11 +48,6 @@ def corrected_error(
     runs = jnp.sum(weights > 0)
     squares = weights @ (residuals / jnp.maximum(1 - leverages, 1e-12)) ** 2
     return safe_sqrt(squares * (runs + inverse_trace) / jnp.maximum(runs - terms, 0.5))
-
-
-def _degrees(entries: Int[Array, "terms slots"], dimension: int) -> Float[Array, "terms d"]:
-    powers, inputs = jnp.divmod(entries, dimension)
-    return jnp.sum(powers[..., None] * jax.nn.one_hot(inputs, dimension), axis=1)
 
 
 class _Search(NamedTuple):
@@ -106,14 +102,14 @@ def select_terms(
 
     def familiarity(search: _Search) -> Float[Array, "parents c"]:
         """What a candidate's cost falls by, since its degrees in those inputs are in use."""
-        own = _degrees(search.entries, d)
+        own = powers_of(search.entries.T, d)
         reached = jnp.max(own[d:], axis=0)
         seen = jnp.sum(jnp.minimum(own, reached[None]), axis=1)
         return FAMILIAR * (seen[:, None] + jnp.minimum(powers, reached[inputs])[None])
 
     def heredity(search: _Search) -> Float[Array, "parents c"]:
         """A term is likelier if its inputs already explain much."""
-        used = (_degrees(search.entries, d) > 0).astype(float)
+        used = (powers_of(search.entries.T, d) > 0).astype(float)
         strengths = safe_sqrt(search.explained @ used[d:])
         logs = jnp.log((strengths + WEAK) / (jnp.max(strengths) + WEAK))
         return (used @ logs)[:, None] + logs[inputs][None]

@@ -7,10 +7,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Scalar
 
-from jsurr.numerics.lapack import (
-    cholesky,
-    solve_cholesky,
-)
+from jsurr.numerics.lapack import cholesky, solve_cholesky
 from jsurr.numerics.trees import select
 
 # Objectives are negative log-likelihoods, so these gains are in nats.

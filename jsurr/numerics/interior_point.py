@@ -8,10 +8,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, Scalar
 
 from jsurr.numerics.implicit import MAX_STIFFNESS, implicit_solution
-from jsurr.numerics.lapack import (
-    cholesky,
-    solve_cholesky,
-)
+from jsurr.numerics.lapack import cholesky, solve_cholesky
 from jsurr.numerics.trees import select
 
 # The duality gap, on a problem scaled to 1, below which the normal equations lose their digits.

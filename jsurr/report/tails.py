@@ -50,7 +50,7 @@ def plot_tails(
         functions.ecdf(sample, weights, **style)
         averages.plot(LEVELS, curve, **style)
         excess.plot(LEVELS, curve - curves[0], **style)
-    label = as_label(name)
+    label = as_label(name, 26)
     functions.set(
         xlabel=label, ylabel="probability of not exceeding", title="Distribution function"
     )

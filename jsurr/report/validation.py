@@ -22,7 +22,7 @@ def plot_validation(y: Any, errors: Any, *, name: str = "y", figure: Any = None)
     marks = {"s": 6 if many else 14, "alpha": 0.7, "linewidths": 0, "rasterized": many}
     parity.axline((np.nanmean(y),) * 2, slope=1, color="grey", linewidth=1)
     parity.scatter(y - errors, y, **marks)
-    parity.set(xlabel="held-out prediction", ylabel=as_label(name), title="Parity")
+    parity.set(xlabel="held-out prediction", ylabel=as_label(name, 36), title="Parity")
     residuals.axhline(0, color="grey", linewidth=1)
     residuals.scatter(y - errors, errors, **marks)
     residuals.set(xlabel="held-out prediction", ylabel="run minus prediction", title="Residuals")

@@ -83,7 +83,7 @@ class Summary:
         side = "below" if upper else "more favourable than"
         meaning = _MEANINGS[type(criterion).__name__].format(side=side)
         return [
-            f"Conservative fit: {safe.model}. {'Large' if upper else 'Small'} outputs are bad.",
+            f"Conservative fit: {safe.model}. The {criterion.tail} tail counts as the bad one.",
             f"RMSE on the runs: {self.measured(safe.rmse)}",
             f"Mean over-estimate: {safe.bias:.4g}",
             f"Certificate: {verdict} on the training runs (margin {safe.margin:.2g})",

@@ -42,3 +42,10 @@ def test_the_evidence_equals_refits_on_the_other_folds():
         out = np.asarray(found.folds) == fold
         refit = js.fit(js.Kriging(length_scale=0.5, noise_std=noise[~out]), x[~out], y[~out])
         np.testing.assert_allclose(found.errors[out], y[out] - refit(x[out]), atol=1e-6)
+
+
+def test_failed_runs_in_the_tail_are_seen_through_a_wrapper():
+    x = np.random.default_rng(0).normal(size=(100, 1))
+    y = np.where(x[:, 0] > 1.2, np.nan, np.exp(x[:, 0]))
+    with pytest.raises(js.FitError, match="failed runs cluster"):
+        js.fit(js.LogOutput(js.Calibrated(js.ResponseSurface(1), js.AVaR(0.8))), x, y)

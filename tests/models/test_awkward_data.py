@@ -1,7 +1,11 @@
+from functools import partial
+
+import jax
 import numpy as np
 import pytest
 
 import jsurr as js
+from jsurr.numerics.batching import batch_floats
 
 RANDOM = np.random.default_rng(3)
 X, POINTS = RANDOM.random((24, 2)), RANDOM.random((6, 2))
@@ -68,3 +72,19 @@ def test_pasted_rows_do_not_pass_for_noise_free_data(model):
     twice = js.fit(model, np.vstack([X[:12], X[:12]]), np.r_[Y[:12], Y[:12]])
     once = js.fit(model, X, Y, np.arange(24) < 12)
     np.testing.assert_allclose(twice(POINTS), once(POINTS), atol=1e-6)
+
+
+def scratch_floats(function, *shapes):
+    arguments = [jax.ShapeDtypeStruct(shape, float) for shape in shapes]
+    return jax.jit(function).lower(*arguments).compile().memory_analysis().temp_size_in_bytes / 8
+
+
+def test_a_million_predictions_from_3000_runs_hold_no_matrix_of_both():
+    x = RANDOM.random((3000, 2))
+    surrogate = js.fit(js.Kriging(length_scale=1.0, nugget=1e-3), x, x[:, 0])
+    assert scratch_floats(surrogate, (10**6, 2)) < max(2e7, 4 * batch_floats())
+
+
+def test_quantile_regression_holds_a_few_copies_of_its_terms():
+    safe = partial(js.fit, MODELS["avar"])
+    assert scratch_floats(safe, (10**5, 2), (10**5,)) < 20 * 10**5 * 6
