@@ -17,6 +17,7 @@ def command(
 ) -> None:
     """Write the first runs to make, as CSV: a Latin hypercube.
 
+    \b
     Example: jsurr doe problem.toml -n 80 > runs.csv
     """
     with working() as js, spinner("Spreading the runs"):

@@ -16,6 +16,7 @@ def command(
 ) -> None:
     """Write the model as NumPy code, as C99, or as a polynomial's formula.
 
+    \b
     Example: jsurr export truss.jsurr --to c > truss.c
     """
     with working() as js, spinner("Writing the code"):

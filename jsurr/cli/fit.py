@@ -47,6 +47,7 @@ def command(
 ) -> None:
     """Fit and rank surrogates, and bound the real system's risk.
 
+    \b
     Example: jsurr fit runs.csv --problem problem.toml --measure avar:0.9 --save truss.jsurr
     """
     with working() as js, progress_bar() as update:

@@ -18,5 +18,6 @@ for module in (doe, fit, predict, risk, suggest, optimize, report, export):
 def describe() -> None:
     """Cross-validated and conservative surrogates of expensive simulations.
 
+    \b
     Example: jsurr fit runs.csv --save model.jsurr --report report.html
     """

@@ -25,6 +25,7 @@ def command(
 ) -> None:
     """Choose the design variables. The exit status is 3 if no design meets the limits.
 
+    \b
     Example: jsurr optimize beam.jsurr --minimize area --subject-to "stress:avar:0.9<=40000"
     """
     limits = subject_to or []

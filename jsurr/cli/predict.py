@@ -18,6 +18,7 @@ def command(
 ) -> None:
     """Predict each row, as CSV, with intervals and a mark where it extrapolates.
 
+    \b
     Example: jsurr predict truss.jsurr new.csv > predictions.csv
     """
     with opened(saved, "Predicting") as project:

@@ -18,6 +18,7 @@ def command(
 ) -> None:
     """Write one HTML file for a reviewer.
 
+    \b
     Example: jsurr report truss.jsurr --report truss.html --measure pof:0.11
     """
     with working() as js, progress_bar() as update:

@@ -23,6 +23,7 @@ def command(
 
     The measures are by default those of the fit, or else avar:0.9.
 
+    \b
     Example: jsurr risk truss.jsurr --measure avar:0.9 --measure pof:0.1
     """
     with opened(saved, "Bounding the risk") as project:

@@ -23,6 +23,7 @@ def command(
 ) -> None:
     """Write the runs to make next, as CSV, best first.
 
+    \b
     Example: jsurr suggest truss.jsurr -n 10 --measure pof:0.11 > next.csv
     """
     with opened(saved, "Choosing the runs") as project:

@@ -80,9 +80,8 @@ def progress_bar() -> Iterator[Callable[[str, float], None]]:
     console = Console(stderr=True)
     task_column = TextColumn("{task.description}", markup=False)
     columns = (BarColumn(), TaskProgressColumn(), TimeElapsedColumn(), task_column)
-    with Progress(
-        *columns, console=console, transient=True, disable=not console.is_terminal
-    ) as bar:
+    bar = Progress(*columns, console=console, transient=True)
+    with bar if console.is_terminal else contextlib.nullcontext():
         identifier, logged = bar.add_task("", total=1.0), set()
 
         def update(task: str, share: float) -> None:

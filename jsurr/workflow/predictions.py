@@ -39,7 +39,7 @@ def tabulate(
     places = [place_among(runs, present, x) for present in patterns]
     values, extras = {}, {}
     for output, (name, fitted) in enumerate(zip(runs.output_names, fits, strict=True)):
-        beyond, remote = places[pattern_of[output]]
+        beyond, remote = places[pattern_of.flat[output]]
         inside, outside = _margins(np.asarray(runs.x), fitted.errors, level)
         half = np.where(remote, np.inf, np.where(beyond.any(axis=1), outside, inside))
         half[np.isinf(half)] = np.nan
