@@ -24,8 +24,9 @@ def indicators(x: Float[Any, "... d"], counts: tuple[int, ...]) -> Float[Array, 
     return jnp.stack([1.0 * (x[..., j] == k) if k else x[..., j] for j, k in sources], axis=-1)
 
 
-def _width(counts: tuple[int, ...]) -> int:
-    return sum(max(1, count - 1) for count in counts)
+def indicator_widths(counts: tuple[int, ...]) -> list[int]:
+    """How many columns ``indicators`` makes of each input."""
+    return [max(1, count - 1) for count in counts]
 
 
 def _are_levels(point: Float[Array, " d"], counts: tuple[int, ...]) -> Array:
@@ -39,7 +40,7 @@ class Encoded(Wrapper):
     counts: tuple[int, ...] = eqx.field(static=True)
 
     def __check_init__(self) -> None:
-        if _width(self.counts) != self.base.dimension:
+        if sum(indicator_widths(self.counts)) != self.base.dimension:
             raise JsurrError("The levels do not match the surrogate's inputs.")
 
     @property
@@ -103,7 +104,7 @@ class WithCategories(Model):
         )
 
     def workspace(self, runs: int, dimension: int) -> int:
-        return self.model.workspace(runs, _width(self._counts(dimension)))
+        return self.model.workspace(runs, sum(indicator_widths(self._counts(dimension))))
 
     @property
     def label(self) -> str:

@@ -90,10 +90,10 @@ def _section(
 ) -> dict[str, Any]:
     runs, fitted, y = project.runs, summary.fitted, summary.y
     title, safe = runs.titled(summary.name), fitted.conservative
-    lines = [(verdict.accuracy(summary), verdict.is_poor(summary))]
+    lines = [(verdict.accuracy(summary), summary.is_poor)]
     lines += [(verdict.risk(each, summary), bool(each.reason)) for each in risks]
     # A model that does not follow the runs says nothing of what drives them.
-    explained = not (shares.reason or verdict.is_poor(summary))
+    explained = not (shares.reason or summary.is_poor)
     lines += [(verdict.drivers(shares), False)] if explained else []
 
     curves: dict[str, Any] = {"model in use, held out": (y - np.nan_to_num(fitted.errors))}

@@ -13,10 +13,6 @@ CLOSE_FIT = 0.05
 MOST_OF_IT, MOST_NAMED = 0.7, 4
 
 
-def is_poor(summary: Summary) -> bool:
-    return not summary.fitted.rmse <= POOR_FIT * summary.spread
-
-
 def accuracy(summary: Summary) -> str:
     if summary.spread == 0:
         return f"{summary.name} is the same in every run, so the model is that constant."

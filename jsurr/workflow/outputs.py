@@ -91,7 +91,7 @@ def check_output(runs: NamedRuns, output: int, compared: bool) -> None:
     x, y, _ = runs.of_output(output)
     x = x[~np.isnan(y)]
     if compared or not len(x):
-        require_enough_runs(_encoded_points(runs, x), len(y) - len(x))
+        require_enough_runs(encoded_points(runs, x), len(y) - len(x))
     for name, levels, codes in zip(runs.input_names, runs.levels, x.T, strict=True):
         for code in sorted(set(range(len(levels))) - set(codes)):
             raise JsurrError(
@@ -100,7 +100,7 @@ def check_output(runs: NamedRuns, output: int, compared: bool) -> None:
             )
 
 
-def _encoded_points(runs: NamedRuns, x: np.ndarray) -> np.ndarray:
+def encoded_points(runs: NamedRuns, x: np.ndarray) -> np.ndarray:
     return np.asarray(indicators(x, level_counts(runs))) if any(runs.levels) else x
 
 
@@ -121,7 +121,7 @@ def comparisons(
     """The rest of its fields. With no ``model``, a leaderboard and a polynomial's FSD fit."""
     own, found = runs.of_output(output), {}
     if model is None:
-        x = _encoded_points(runs, own.x)
+        x = encoded_points(runs, own.x)
         found["study"] = study(x, own.y, progress=lambda task, share: progress(task, 0.9 * share))
         model, criterion = found["study"].best_polynomial, criterion or "fsd"
     if model and criterion:

@@ -11,18 +11,15 @@ from jsurr.core.surrogate import Surrogate
 from jsurr.io.frames import Frame, pandas
 from jsurr.io.named_runs import NamedRuns
 from jsurr.io.points import Points
-from jsurr.models.categories import indicators
+from jsurr.models.categories import indicator_widths
 from jsurr.numerics.checks import as_level
-from jsurr.workflow.outputs import FittedOutput, level_counts
+from jsurr.workflow.outputs import FittedOutput, encoded_points, level_counts
 
 
 def place_among(runs: NamedRuns, present: np.ndarray, x: np.ndarray) -> tuple[np.ndarray, ...]:
     """For each point, the inputs whose range it leaves, and whether it is remote."""
-    known, counts = np.asarray(runs.x)[present], level_counts(runs)
-    if not any(counts):
-        return reach(known, x)
-    beyond, remote = reach(*(np.asarray(indicators(each, counts)) for each in (known, x)))
-    firsts = np.cumsum([0, *(max(1, count - 1) for count in counts)])[:-1]
+    beyond, remote = reach(*(encoded_points(runs, p) for p in (np.asarray(runs.x)[present], x)))
+    firsts = np.cumsum([0, *indicator_widths(level_counts(runs))])[:-1]
     return beyond[:, firsts], remote
 
 

@@ -54,6 +54,10 @@ class Summary:
         return float(np.nanstd(self.y - np.nanmin(self.y)))
 
     @property
+    def is_poor(self) -> bool:
+        return not self.fitted.rmse <= POOR_FIT * self.spread
+
+    @property
     def data(self) -> str:
         names, failed = self.runs.input_names, len(self.y) - self.count
         start = f"{self.count} runs of {len(names)} inputs ({', '.join(names)})."
@@ -66,7 +70,7 @@ class Summary:
         text = f"Model in use: {fitted.model}. Its {folds} RMSE is {self.measured(fitted.rmse)}."
         if self.spread == 0:
             return f"{text} The output is the same in every run."
-        if not fitted.rmse <= POOR_FIT * self.spread:
+        if self.is_poor:
             return f"{text} The fit is poor: it predicts little better than the mean. Add runs."
         return text
 
