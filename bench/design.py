@@ -9,6 +9,10 @@ from scipy import optimize, special, stats
 
 import jsurr as js
 from bench.tables import print_header, print_row
+from jsurr.inputs.design_variables import (
+    design_bounds,
+    design_columns,
+)
 
 LEVEL, RUNS = 0.95, 100
 # The limits on the outputs after the first, which is the cost.
@@ -25,7 +29,7 @@ def true_figures(problem):
     tail = round((1 - LEVEL) * len(points))
 
     def figures(design):
-        points[:, problem.inputs.design_columns] = design
+        points[:, design_columns(problem.inputs)] = design
         y = np.asarray(problem(points))
         return y[0, 0], np.partition(y[:, 1:], -tail, axis=0)[-tail:].mean(axis=0)
 
@@ -33,7 +37,7 @@ def true_figures(problem):
 
 
 def true_optimum(problem, limits):
-    figures, (low, high) = true_figures(problem), problem.inputs.design_bounds
+    figures, (low, high) = true_figures(problem), design_bounds(problem.inputs)
     unit = figures(high)[0]
     found = optimize.minimize(
         lambda shares: figures(shares * high)[0] / unit,

@@ -60,6 +60,7 @@ from .io.refinement import refine as refine
 from .io.table import Table as Table
 from .io.table import read_table as read_table
 from .models.categories import WithCategories as WithCategories
+from .models.families import families as families
 from .models.inducing import Inducing as Inducing
 from .models.kriging import Kriging as Kriging
 from .models.log_output import LogOutput as LogOutput

@@ -6,6 +6,7 @@ import pytest
 
 import jsurr as js
 from jsurr.testing import CHECKS, Case, Units, second_call_does_not_compile, vmap_equals_a_loop
+from tests.awkward_rows import ROWS
 
 # Tuning stops at a tolerance, and favours flat, ill-conditioned kernels.
 TUNED = 1e-4
@@ -74,11 +75,14 @@ CASES = {
 }
 
 
-@pytest.mark.parametrize("check", CHECKS, ids=lambda check: check.__name__)
+@pytest.mark.parametrize("check", [*ROWS, *CHECKS], ids=lambda check: check.__name__)
 @pytest.mark.parametrize(
     "name", [pytest.param(name, marks=pytest.mark.xdist_group(name)) for name in CASES]
 )
 def test_contract(name, check):
+    if check in ROWS:
+        check(name, CASES[name])
+        return
     if name == "calibrated" and check in (vmap_equals_a_loop, second_call_does_not_compile):
         # These fit outputs that are unrelated to their inputs.
         with pytest.raises(js.FitError, match="little better than the mean"):

@@ -11,6 +11,10 @@ from jaxtyping import Array, Float, PRNGKeyArray, Scalar
 
 from jsurr.core.outcomes import sample_outcomes
 from jsurr.core.surrogate import Surrogate
+from jsurr.inputs.design_variables import (
+    at_design,
+    design_columns,
+)
 from jsurr.inputs.joint import Inputs
 from jsurr.numerics.compiling import compiled
 from jsurr.numerics.lagrangian import Round, augmented_lagrangian
@@ -44,9 +48,11 @@ class SampledRisk(eqx.Module):
         key: PRNGKeyArray,
     ) -> "SampledRisk":
         points, outcomes = sample_outcomes(
-            surrogate, inputs.at(design), [measure], LEAST_SAMPLES, key
+            surrogate, at_design(inputs, design), [measure], LEAST_SAMPLES, key
         )
-        return cls(surrogate, measure, points[0], outcomes.weights[0], tuple(inputs.design_columns))
+        return cls(
+            surrogate, measure, points[0], outcomes.weights[0], tuple(design_columns(inputs))
+        )
 
     def thinned(self) -> "SampledRisk":
         weights = self.weights[:ROUGH_POINTS]

@@ -23,8 +23,11 @@ class Reach(NamedTuple):
     remote: Bool[np.ndarray, " m"]  # no held-out run was as hard to predict
 
 
-def reach(x: Float[np.ndarray, "n d"], points: Float[np.ndarray, "m d"]) -> Reach:
-    x = np.unique(x, axis=0)
+def reach(
+    x: Float[np.ndarray, "n d"], groups: np.ndarray, points: Float[np.ndarray, "m d"]
+) -> Reach:
+    """Runs that share a label in ``groups`` were held out together."""
+    x, rows = np.unique(x, axis=0, return_index=True)
     ordered = np.sort(x, axis=0)
     low, high = ordered[0], ordered[-1]
     # A file's digits may round a run to just outside the range.
@@ -36,8 +39,8 @@ def reach(x: Float[np.ndarray, "n d"], points: Float[np.ndarray, "m d"]) -> Reac
 
     centre, spread = x[:, varies].mean(axis=0), x[:, varies].std(axis=0)
     runs, new = ((each[:, varies] - centre) / spread for each in (x, points))
-    remote = np.any(overshoot > allowed, axis=1) | _off_the_cloud(runs, new) | _in_a_gap(runs, new)
-    return Reach(overshoot > 0, remote)
+    remote = np.any(overshoot > allowed, axis=1) | _off_the_cloud(runs, new)
+    return Reach(overshoot > 0, remote | _in_a_gap(runs, groups[rows], new))
 
 
 def at_an_edge(x: Float[np.ndarray, "n d"]) -> Bool[np.ndarray, " n"]:
@@ -56,16 +59,19 @@ def _off_the_cloud(runs: np.ndarray, new: np.ndarray) -> np.ndarray:
     return theirs > REMOTE * np.max(own / remaining)
 
 
-def _in_a_gap(runs: np.ndarray, new: np.ndarray) -> np.ndarray:
-    probes = runs[:: -(-len(runs) // PROBES)]
-    to_others, to_any = np.asarray(_nearest(runs.T, np.vstack([probes, new]))).T
-    return to_any[len(probes) :] > REMOTE**2 * np.max(to_others[: len(probes)])
+def _in_a_gap(runs: np.ndarray, groups: np.ndarray, new: np.ndarray) -> np.ndarray:
+    probes = np.c_[runs, groups][:: -(-len(runs) // PROBES)]
+    points = np.vstack([probes, np.c_[new, np.full(len(new), -1)]])
+    squares = np.asarray(_to_other_groups(runs.T, groups, points))
+    return squares[len(probes) :] > REMOTE**2 * np.max(squares[: len(probes)])
 
 
 @compiled()
-def _nearest(centres: Array, points: Array) -> Float[Array, "m 2"]:
-    def squares(point: Array) -> Array:
-        squared = squared_distances(point, centres)
-        return jnp.stack([jnp.min(jnp.where(squared > 0, squared, jnp.inf)), jnp.min(squared)])
+def _to_other_groups(centres: Array, groups: Array, points: Array) -> Float[Array, " m"]:
+    """Each point ends with its own group."""
 
-    return batched_map(squares, points, centres.shape[1])
+    def least_square(point: Array) -> Array:
+        squared = squared_distances(point[:-1], centres)
+        return jnp.min(squared, where=groups != point[-1], initial=jnp.inf)
+
+    return batched_map(least_square, points, centres.shape[1])

@@ -27,13 +27,6 @@ class Leaderboard:
 
     ranks: list[Rank]  # best first, and failed models last
 
-    @classmethod
-    def of(cls, models: Sequence[Model], validations: Sequence[CrossValidation]) -> "Leaderboard":
-        order = np.argsort([each.rmse for each in validations], kind="stable")
-        if math.isnan(validations[order[0]].rmse):
-            validations[0].diagnostics.raise_failure(f"Every model, from {models[0].label} on,")
-        return cls([Rank(models[i], validations[i]) for i in order])
-
     @property
     def best(self) -> Model:
         return self.ranks[0].model
@@ -44,6 +37,14 @@ class Leaderboard:
         failures = [wrap(f"{label} failed: {reason}.") for label, reason in reasons if reason]
         header = ("model", *self.ranks[0].validation.figures)
         return "\n".join([str(Listing(header, rows[: len(rows) - len(failures)])), *failures])
+
+
+def ranked(models: Sequence[Model], validations: Sequence[CrossValidation]) -> np.ndarray:
+    """Their places, best first. At least one must have succeeded."""
+    order = np.argsort([each.rmse for each in validations], kind="stable")
+    if math.isnan(validations[order[0]].rmse):
+        validations[0].diagnostics.raise_failure(f"Every model, from {models[0].label} on,")
+    return order
 
 
 def leaderboard(
@@ -62,7 +63,7 @@ def leaderboard(
     >>> leaderboard(models, [0, 1, 2, 3], [0, 2, 4, 7]).best.label
     'ResponseSurface (degree 1)'
     """
-    models, runs = as_models("leaderboard", models), as_runs(x, y, weights)
+    models, runs = as_models("leaderboard", models), as_runs(x, y, weights, models)
     columns = runs.y.reshape(len(runs.y), -1).T
 
     def board(output: int) -> Leaderboard:
@@ -70,6 +71,7 @@ def leaderboard(
         results = [
             validate(for_output(m, output, len(columns)), own, folds, groups) for m in models
         ]
-        return Leaderboard.of(models, jax.device_get(results))
+        results = jax.device_get(results)
+        return Leaderboard([Rank(models[i], results[i]) for i in ranked(models, results)])
 
     return board(0) if runs.y.ndim == 1 else [board(output) for output in range(len(columns))]

@@ -28,6 +28,10 @@ from jsurr.core.fitting import as_model
 from jsurr.core.model import Model
 from jsurr.core.per_run import for_output
 from jsurr.errors import JsurrError
+from jsurr.inputs.design_variables import (
+    design_bounds,
+    design_names,
+)
 from jsurr.inputs.designs import sobol_replicates
 from jsurr.inputs.joint import Inputs, as_inputs
 from jsurr.numerics.checks import as_confidence, as_count, as_instance, as_key
@@ -95,7 +99,7 @@ def optimize(
         key: for the samples and the starts. None is a fixed key.
         starts: how many searches run side by side.
     """
-    model, runs = as_model(model), as_runs(x, y, None)
+    model, runs = as_model(model), as_runs(x, y, None, (model, inputs))
     columns = runs.y.reshape(len(runs.y), -1).T
 
     @cache
@@ -140,9 +144,9 @@ class _Goals:
         if isinstance(self.minimize, RiskOf):
             cost = sampled(self.minimize)
         else:
-            cost = _KnownCost(self.minimize, self.inputs.design_names)
+            cost = _KnownCost(self.minimize, design_names(self.inputs))
         risks = [sampled(limit) for limit in self.limits]
-        return DesignProblem(cost, risks, self.ceilings, *self.inputs.design_bounds)
+        return DesignProblem(cost, risks, self.ceilings, *design_bounds(self.inputs))
 
     def bound(self, goal: RiskOf | Limit, design: Array) -> RiskEstimate:
         settings = (self.confidence, self.key, SAMPLES, design)
@@ -166,11 +170,11 @@ def optimize_tested(
     starts: int = 8,
 ) -> Optimum:
     """``optimize``, given each output's evidence and runs."""
-    limits, key, names = _as_limits(minimize, subject_to), as_key(key), inputs.design_names
+    limits, key, names = _as_limits(minimize, subject_to), as_key(key), design_names(inputs)
     if not names:
         raise JsurrError('No input is a design variable. Mark some as js.Design, or as "design".')
     goals = _Goals(tested, inputs, minimize, limits, as_confidence(confidence), key)
-    low, high = inputs.design_bounds
+    low, high = design_bounds(inputs)
     levels = sobol_replicates(1, max(as_count("starts", starts, 1), 8), len(names), key)[0]
     spread = low[None] + np.asarray(levels) * (high - low)[None]
     problem = goals.problem_near((low + high) / 2)
@@ -191,7 +195,7 @@ def optimize_tested(
 
 def _settle(goals: _Goals, design: Array, starts: Any, units: np.ndarray) -> list[_Attempt]:
     """Bound the risks at a design, and search again under those margins, until both agree."""
-    ceilings, span = goals.ceilings, np.ptp(goals.inputs.design_bounds, axis=0)
+    ceilings, span = goals.ceilings, np.ptp(design_bounds(goals.inputs), axis=0)
     attempts, caution, feasible = [], 1.0, True
     while True:
         risks = [goals.bound(limit, design) for limit in goals.limits]

@@ -5,6 +5,7 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax.scipy.special import ndtri
 from jaxtyping import Array, PRNGKeyArray, Scalar
 
@@ -23,6 +24,7 @@ from jsurr.core.model import Model
 from jsurr.core.padding import pad, pad_runs
 from jsurr.core.surrogate import Surrogate
 from jsurr.errors import JsurrError
+from jsurr.inputs.design_variables import as_design
 from jsurr.inputs.joint import Inputs, as_inputs
 from jsurr.numerics.checks import as_confidence, as_key
 from jsurr.numerics.compiling import compiled, on_one_cpu, stepwise
@@ -54,6 +56,7 @@ def estimate_risk(
     design: Mapping[str, float] | None = None,
     weights: Any = None,
     folds: int | None = None,
+    groups: Any = None,
     samples: int = SAMPLES,
 ) -> Any:
     """Fit ``model``, estimate the real system's risk, and bound it. Returns a ``RiskEstimate``.
@@ -71,6 +74,7 @@ def estimate_risk(
         weights: the runs' relative probabilities.
         folds: how many refits test the model. None is leave-one-out for a model that has a
             closed form, and otherwise 5 folds, or 10 up to 50 runs.
+        groups: labels of the runs that are held out together. None finds their ``families``.
         samples: how often the surrogate is evaluated.
 
     >>> import jsurr as js
@@ -80,7 +84,8 @@ def estimate_risk(
     >>> bool(truss.reference.avar[0.9] < risk.upper < 0.106), risk.reason
     (True, None)
     """
-    model, runs, several = as_model(model), as_runs(x, y, weights), isinstance(measure, Sequence)
+    model, runs = as_model(model), as_runs(x, y, weights, (model, inputs))
+    several = isinstance(measure, Sequence)
     measures = as_bounded_measures(measure if several else [measure])
     inputs = None if inputs is None else as_inputs(inputs).matching(runs.x.shape[1])
     settings = (
@@ -93,7 +98,7 @@ def estimate_risk(
         model, runs = pad(model, runs)
         estimates = _bound_by_rows(fit(model, *runs), runs, measures, settings[0])
     else:
-        evidence = fit_and_test(model, runs, as_folds(folds))
+        evidence = fit_and_test(model, runs, as_folds(folds), groups)
         estimates = bound_risks(evidence, runs, inputs, measures, *settings)
     return estimates if several else estimates[0]
 
@@ -104,24 +109,22 @@ def as_bounded_measures(measures: Any) -> list[Measure]:
     return [as_bounded_measure(each) for each in measures]
 
 
-def as_design(inputs: Inputs | None, design: Mapping[str, Any] | None) -> Array | None:
-    if inputs is None and design:
-        raise JsurrError("A design is given, but no inputs that say which variables it sets.")
-    return None if inputs is None else inputs.as_design(design)
-
-
-def fit_and_test(model: Model, runs: Runs, folds: int | None = None) -> Evidence:
+def fit_and_test(
+    model: Model, runs: Runs, folds: int | None = None, groups: Any = None
+) -> Evidence:
     """The evidence for each output, which any number of measures can use. Its rows are padded."""
-    if folds is not None:
-        Folds.of(len(runs.x), folds)
-    evidence = _gather(*pad(model, runs), folds)
+    if folds is not None or groups is not None:
+        groups = Folds.of(len(runs.x), folds, groups).groups
+    model, runs = pad(model, runs)
+    groups = None if groups is None else np.resize(groups, len(runs.x))
+    evidence = _gather(model, runs, folds, groups)
     evidence.surrogate.diagnostics.raise_failure(model.label)
     return evidence
 
 
 @stepwise(2)
-def _gather(model: Model, runs: Runs, folds: int | None) -> Evidence:
-    return over_outputs(lambda model, own: gather_evidence(model, *own, folds), model, runs)
+def _gather(model: Model, runs: Runs, folds: int | None, groups: Any) -> Evidence:
+    return over_outputs(lambda model, own: gather_evidence(model, *own, folds, groups), model, runs)
 
 
 def bound_risks(

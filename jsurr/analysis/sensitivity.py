@@ -20,6 +20,7 @@ from jsurr.models.polynomials import Chaos, chaos_recurrence
 from jsurr.numerics.batching import batched_map
 from jsurr.numerics.checks import as_key
 from jsurr.numerics.compiling import compiled
+from jsurr.numerics.lapack import cholesky
 from jsurr.numerics.precision import require_x64
 from jsurr.risk.sampling import REPLICATES, as_samples
 
@@ -206,7 +207,7 @@ def _shapley(surrogate: Any, inputs: Inputs, key: PRNGKeyArray, samples: int) ->
         order, kept, fresh = jnp.argsort(levels[2::3]), ndtri(levels[::3]), ndtri(levels[1::3])
         scores = jnp.where(known, kept[order][None], fresh[order][None])
         if not inputs.independent:
-            scores @= jnp.linalg.cholesky(factor[order] @ factor[order].T).T
+            scores @= cholesky(factor[order] @ factor[order].T).T
         places = jnp.argsort(order)
         return inputs.from_own_scores(scores[:, places]), places
 

@@ -9,10 +9,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jsurr.analysis.leaderboard import ranked
 from jsurr.core.arguments import Runs, as_runs
 from jsurr.core.cross_validation import validate
 from jsurr.core.display import Listing, wrap
-from jsurr.core.folds import Folds, affordable_folds
+from jsurr.core.folds import Folds, affordable_folds, as_groups
 from jsurr.core.many_fits import reporting
 from jsurr.core.model import Model
 from jsurr.core.padding import padded_size
@@ -20,6 +21,7 @@ from jsurr.ensemble.auto import MOST_EXACT_RUNS
 from jsurr.ensemble.model import Ensemble
 from jsurr.ensemble.weighting import press_weights
 from jsurr.errors import JsurrError
+from jsurr.models.families import families
 from jsurr.models.inducing import Inducing
 from jsurr.models.kriging import Kriging
 from jsurr.models.polynomials import PolynomialModel, ResponseSurface
@@ -61,7 +63,7 @@ class Study:
 
     @property
     def ensemble(self) -> Ensemble:
-        """Fitting it gives the leaderboard's weights."""
+        """Fitting it gives the leaderboard's weights, unless runs were held out together."""
         return Ensemble([model for model, entry in self._usable() if entry.remark is None])
 
     @property
@@ -96,19 +98,20 @@ def as_share(value: float, spread: float) -> str:
     return f"{value / spread:.2%}" if spread > 0 else "-"
 
 
-def study(x: Any, y: Any, *, progress: Progress = quietly) -> Study:
+def study(x: Any, y: Any, *, groups: Any = None, progress: Progress = quietly) -> Study:
     """The leaderboard of ``jsurr fit``, for one output.
 
+    Runs that share a label in ``groups`` are held out together; None finds their ``families``.
     ``progress`` is called with the task in hand and the share of the whole job that is done.
     """
     x, y, _ = as_runs(x, y, None)
     if y.ndim != 1:
         raise JsurrError(f"y has shape {y.shape}. A study takes one output, of shape (runs,).")
-    failed = np.isnan(y)
-    x, y = x[~failed], y[~failed]
+    failed, groups = np.isnan(y), as_groups(families(x) if groups is None else groups, len(y))
+    x, y, groups = x[~failed], y[~failed], np.asarray(groups)[~failed]
     require_enough_runs(x, int(failed.sum()))
-
-    models, folds = portfolio(*x.shape), affordable_folds(len(y))
+    models, folds, units = portfolio(*x.shape), affordable_folds(len(y)), len(set(groups))
+    folds, groups = folds and min(folds, units), None if units == len(y) else groups
     runs, validations = Runs(x, y, np.ones(len(y))), []
     for index, model in enumerate(models):
 
@@ -116,19 +119,19 @@ def study(x: Any, y: Any, *, progress: Progress = quietly) -> Study:
             progress(model.label, (index + share) / len(models))
 
         with reporting(report):
-            validations.append(validate(model, runs, folds))
+            validations.append(validate(model, runs, folds, groups))
 
-    rmse = np.array([each.rmse for each in validations])
-    if np.isnan(rmse).all():
-        validations[0].diagnostics.raise_failure("Every model")
+    rmse, order = np.array([each.rmse for each in validations]), ranked(models, validations)
+
     # One exploding member would inflate the mean error, and so flatten all the PRESS weights.
     blended = rmse <= max(np.std(y), 2 * np.nanmin(rmse))
     errors = np.where(blended[:, None], np.array([each.errors for each in validations]), 0.0)
     size = padded_size(len(y))
     errors, present = np.pad(errors, ((0, 0), (0, size - len(y)))), np.arange(size) < len(y)
-    weights, ensemble_rmse = jax.device_get(_blend(errors, present, blended, Folds.of(size, folds)))
+    plan = Folds.of(size if groups is None else len(y), folds, groups)
+    weights, ensemble_rmse = jax.device_get(_blend(errors, present, blended, plan))
     leaderboard = []
-    for i in np.argsort(rmse):
+    for i in order:
         remark = None if blended[i] else validations[i].diagnostics.reason()
         if not blended[i] and remark is None:
             remark = "it predicts worse than the mean of the runs"

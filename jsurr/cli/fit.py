@@ -21,6 +21,10 @@ def command(
     output: Annotated[list[str] | None, _names("An output, instead of the last column")] = None,
     ignore: Annotated[list[str] | None, _names("A column to leave out")] = None,
     category: Annotated[list[str] | None, _names("A column whose numbers are codes")] = None,
+    lower: Annotated[list[str] | None, _names("An output whose small values are bad")] = None,
+    group: Annotated[
+        list[str] | None, _names("A column that tells families of runs apart, or none")
+    ] = None,
     sheet: Sheet = None,
     measures: Measures = None,
     confidence: Annotated[float, typer.Option(help="The chance that each bound holds.")] = 0.95,
@@ -62,6 +66,8 @@ def command(
             outputs=output or (),
             ignore=ignore or (),
             categories=category or (),
+            lower=lower or (),
+            groups=group or (),
             sheet=sheet,
             model=model,
             conservative=conservative,

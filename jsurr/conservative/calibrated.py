@@ -21,7 +21,11 @@ from jsurr.core.model import Model
 from jsurr.core.outcomes import Outcomes, sample_outcomes
 from jsurr.core.surrogate import Shifted, Surrogate
 from jsurr.errors import JsurrError
-from jsurr.inputs.joint import Inputs, as_inputs
+from jsurr.inputs.design_variables import (
+    as_design,
+    at_design,
+)
+from jsurr.inputs.joint import Inputs, as_inputs, inputs_within
 from jsurr.numerics.checks import as_confidence
 from jsurr.risk.measure import Measure
 from jsurr.risk.probabilities import Probability
@@ -54,7 +58,7 @@ def observe_under(
     design: Array | None = None,
 ) -> Observations:
     """For measures of one tail. Each step is compiled apart, so most survive a change of model."""
-    real = inputs if design is None else inputs.at(design)
+    real = inputs if design is None else at_design(inputs, design)
     sample = sample_outcomes(evidence.surrogate, real, measures, samples, key)
     seen = observe(evidence, runs, measures[0].sign, *sample)
     if design is not None:
@@ -109,7 +113,7 @@ class Calibrated(Model):
             outcomes = Outcomes(sign * evidence.surrogate(points)[None], shares[None])
             seen = observe(evidence, runs, sign, points[None], outcomes)
         else:
-            inputs.as_design(None)
+            as_design(inputs, None)
             key = jax.random.key(0)
             seen = observe_under(evidence, runs, inputs, [self.criterion], SAMPLES, key)
         level = (self.criterion.tail_share(*seen.outcomes.pooled()), jnp.asarray(self.confidence))
@@ -124,8 +128,7 @@ class Calibrated(Model):
     def _inputs(self, dimension: int) -> Inputs | None:
         if self.inputs is not None:
             return self.inputs.matching(dimension)
-        nodes = jax.tree.leaves(self.model, is_leaf=lambda node: isinstance(node, Inputs))
-        return next((n for n in nodes if isinstance(n, Inputs) and len(n) == dimension), None)
+        return next((own for own in inputs_within(self.model) if len(own) == dimension), None)
 
     def workspace(self, runs: int, dimension: int) -> int:
         return 2 * self.model.workspace(runs, dimension) + 8 * SAMPLES * dimension

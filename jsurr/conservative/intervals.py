@@ -3,14 +3,17 @@
 from typing import Any
 
 import equinox as eqx
+import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Scalar
 
 from jsurr.conservative.evidence import gather_evidence
+from jsurr.core.arguments import as_points
 from jsurr.core.fitting import as_model
 from jsurr.core.folds import as_folds
 from jsurr.core.model import Model
 from jsurr.core.surrogate import Surrogate
+from jsurr.models.levels import Levels
 from jsurr.numerics.checks import as_choice, as_level, as_sample, as_weights
 from jsurr.numerics.compiling import compiled
 from jsurr.numerics.precision import require_x64
@@ -55,6 +58,7 @@ class IntervalSurrogate(Surrogate):
     base: Surrogate
     errors: Float[Array, " n"]  # held out
     weights: Float[Array, " n"]
+    levels: Levels
 
     @property
     def dimension(self) -> int:
@@ -69,10 +73,17 @@ class IntervalSurrogate(Surrogate):
         return _margins(self.errors, self.weights, level, side)
 
     def interval(self, x: Any, level: float = 0.9) -> tuple[Array, Array]:
-        """The low and high ends, each shaped like the predictions."""
+        """The low and high ends, shaped like the predictions; wider between a grid's levels."""
         predictions = self(x)
         half = jnp.broadcast_to(self.margin(level, "both"), predictions.shape)
+        half += self._doubts(as_points(x, self.dimension))
         return predictions - half, predictions + half
+
+    def _doubts(self, points: Any) -> Array:
+        doubts = Levels.doubts
+        for _ in self.diagnostics.failure.shape:
+            doubts = jax.vmap(doubts, (0, 0, None), points.ndim - 1)
+        return doubts(self.levels, self.base, points)
 
 
 class WithIntervals(Model):
@@ -92,7 +103,9 @@ class WithIntervals(Model):
     def train(self, x: Array, y: Array, weights: Array) -> IntervalSurrogate:
         found = gather_evidence(self.model, x, y, weights, self.folds)
         diagnostics = found.surrogate.diagnostics.unless_failed(found.diagnostics)
-        return IntervalSurrogate(diagnostics, found.surrogate, found.errors, weights * found.tested)
+        return IntervalSurrogate(
+            diagnostics, found.surrogate, found.errors, weights * found.tested, found.levels
+        )
 
     def workspace(self, runs: int, dimension: int) -> int:
         return 2 * self.model.workspace(runs, dimension)

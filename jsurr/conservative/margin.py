@@ -53,6 +53,8 @@ def margin(seen: Observations, tail: Scalar, confidence: Scalar) -> Margin:
     unseen = _unseen_error(runs, errors)
     within = average_bound(errors, runs.weights, unseen, tail, confidence)
     beyond = unseen * strictness(confidence) * _growth(runs, values, weights, tail)
+    if seen.between_levels is not None:
+        beyond += _rise(seen.outcomes, tail, strictness(confidence) * seen.between_levels)
     return Margin(jnp.maximum(within, 0.0) + beyond, _instability(seen, tail, confidence))
 
 
@@ -96,6 +98,12 @@ def _instability(seen: Observations, tail: Scalar, confidence: Scalar) -> Scalar
     if seen.doubts is None:
         return jnp.zeros(())
     spreads, continued = seen.doubts
-    values, weights = Outcomes(*(each[: len(spreads)] for each in seen.outcomes)).pooled()
-    raised = jnp.fmax(values + ndtri(confidence) * spreads.ravel(), continued.ravel())
+    straight_on = continued - seen.outcomes.values[: len(continued)]
+    return _rise(seen.outcomes, tail, jnp.fmax(ndtri(confidence) * spreads, straight_on))
+
+
+def _rise(outcomes: Outcomes, tail: Scalar, lifts: Array) -> Scalar:
+    """Of the tail's mean, if the first replicates are lifted."""
+    values, weights = Outcomes(*(each[: len(lifts)] for each in outcomes)).pooled()
+    raised = values + lifts.ravel()
     return jnp.maximum(tail_mean(raised, weights, tail) - tail_mean(values, weights, tail), 0.0)

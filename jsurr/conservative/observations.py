@@ -11,6 +11,7 @@ from jsurr.conservative.evidence import Evidence
 from jsurr.core.arguments import Runs
 from jsurr.core.diagnostics import Diagnostics
 from jsurr.core.fitting import scrub
+from jsurr.core.many_fits import on_host_if_known
 from jsurr.core.outcomes import Outcomes
 from jsurr.core.surrogate import Surrogate
 from jsurr.numerics.compiling import compiled
@@ -45,17 +46,31 @@ class Observations(NamedTuple):
     runs: SignedRuns
     outcomes: Outcomes
     doubts: Doubts | None
+    between_levels: Float[Array, "compared m"] | None  # the doubt there, on a grid
     diagnostics: Diagnostics  # of the fit, or else of the worst refit
 
 
-@compiled()
 def observe(
     evidence: Evidence, runs: Runs, sign: float, points: Array, outcomes: Outcomes
+) -> Observations:
+    points, levels = on_host_if_known(points)[:COMPARED_REPLICATES], evidence.levels
+    between_levels = None if levels.absent else levels.doubts(evidence.surrogate, points)
+    return _observe(evidence, runs, sign, points, outcomes, between_levels)
+
+
+@compiled()
+def _observe(
+    evidence: Evidence,
+    runs: Runs,
+    sign: float,
+    points: Array,
+    outcomes: Outcomes,
+    between_levels: Array | None,
 ) -> Observations:
     surrogate, doubts = evidence.surrogate, None
     x, y, weights = scrub(runs.x, runs.y, runs.weights * evidence.tested)
     if evidence.refits is not None:
-        points = jax.lax.collapse(points[:COMPARED_REPLICATES], 0, 2)
+        points = jax.lax.collapse(points, 0, 2)
         values = outcomes.values[:COMPARED_REPLICATES]
         others = sign * evidence.refits(points)
         changes = jnp.where(jnp.isfinite(others), others - values.reshape(-1, 1), 0.0)
@@ -64,7 +79,7 @@ def observe(
         doubts = Doubts(spreads.reshape(values.shape), continued.reshape(values.shape))
     signed = SignedRuns(sign * y, sign * surrogate(x), sign * evidence.errors, weights)
     diagnostics = surrogate.diagnostics.unless_failed(evidence.diagnostics)
-    return Observations(signed, outcomes, doubts, diagnostics)
+    return Observations(signed, outcomes, doubts, between_levels, diagnostics)
 
 
 def _continued(surrogate: Surrogate, x: Array, points: Array) -> Array:

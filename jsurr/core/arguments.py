@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jsurr.errors import JsurrError
+from jsurr.inputs.joint import inputs_within
 from jsurr.numerics.checks import Numbers, as_floats, as_weights, is_traced, reject_entries
 from jsurr.numerics.precision import require_x64
 
@@ -20,8 +21,11 @@ class Runs(NamedTuple):
     weights: Any  # (n,)
 
 
-def as_runs(x: Any, y: Any, weights: Any) -> Runs:
+def as_runs(x: Any, y: Any, weights: Any, settings: Any = None) -> Runs:
+    """``settings`` is whatever may hold the ``Inputs`` that x follows."""
     require_x64()
+    if hasattr(x, "columns"):
+        _check_order(list(map(str, x.columns)), settings)
     x, y = as_floats("x", x), as_floats("y", y)
     for name, values, columns in (("x", x, "inputs"), ("y", y, "outputs")):
         if values.ndim not in (1, 2) or values.size == 0:
@@ -42,6 +46,15 @@ def as_runs(x: Any, y: Any, weights: Any) -> Runs:
         bad = (np.isinf(y).T & (weights > 0)).T
         reject_entries("y", y, bad, "Use NaN to mark a run that failed.")
     return Runs(x, y, weights)
+
+
+def _check_order(columns: list[str], settings: Any) -> None:
+    for inputs in inputs_within(settings):
+        if sorted(columns) == sorted(inputs.names) and columns != list(inputs.names):
+            raise JsurrError(
+                f"x has its columns in the order {', '.join(columns)}, and the inputs are "
+                f"{', '.join(inputs.names)}. Pass x[list(inputs.names)], here and to predict."
+            )
 
 
 def as_points(x: Any, dimension: int) -> Numbers:

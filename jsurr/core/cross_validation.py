@@ -76,7 +76,7 @@ def cross_validate(
     >>> js.cross_validate(js.ResponseSurface(degree=0), [0, 1, 2], [0, 0, 3]).errors.round(9)
     Array([-1.5, -1.5,  3. ], dtype=float64)
     """
-    model, runs = as_model(model), as_runs(x, y, weights)
+    model, runs = as_model(model), as_runs(x, y, weights, model)
     result = validate(model, runs, folds, groups)
     result.diagnostics.raise_failure(f"A cross-validation refit of {model.label}")
     return result
@@ -108,10 +108,8 @@ def validate(model: Model, runs: Runs, folds: int | None, groups: Any = None) ->
     """``cross_validate`` on checked arguments. A failure stays in the diagnostics."""
     count = len(runs.x)
     plan = Folds.of(count, folds, groups)
-    if groups is None:
-        model, runs = pad(model, runs)
-        plan = Folds.of(len(runs.x), folds)
-    result = _validate(model, runs, plan)
+    model, runs = pad(model, runs)
+    result = _validate(model, runs, plan if groups is not None else Folds.of(len(runs.x), folds))
     errors = on_host_if_known(result.errors).T[:count]
     return dataclasses.replace(result, errors=jax.device_put(errors) if on_one_cpu() else errors)
 

@@ -37,7 +37,7 @@ def fit(model: Model, x: Any, y: Any, weights: Any = None) -> Any:
     >>> round(float(line(10)), 9)
     21.0
     """
-    model, runs = pad(as_model(model), as_runs(x, y, weights))
+    model, runs = pad(as_model(model), as_runs(x, y, weights, model))
     surrogate = (
         fit_output(for_output(model, 0, 1), *runs) if runs.y.ndim == 1 else _fit(model, runs)
     )

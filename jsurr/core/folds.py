@@ -3,6 +3,7 @@
 from typing import Any
 
 import equinox as eqx
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Int
@@ -17,6 +18,15 @@ FALLBACK_FOLDS = 10
 
 def as_folds(folds: int | None) -> int | None:
     return None if folds is None else as_count("folds", folds, 2)
+
+
+def as_groups(groups: Any, rows: int) -> Int[np.ndarray, " rows"] | None:
+    """Any labels, as 0, 1, 2 and so on."""
+    if groups is None:
+        return None
+    if (groups := np.asarray(groups)).shape != (rows,):
+        raise JsurrError(f"groups has shape {groups.shape}. Give {rows} labels.")
+    return np.unique(groups.astype(str), return_inverse=True)[1]
 
 
 def affordable_folds(runs: int) -> int | None:
@@ -38,36 +48,33 @@ def shuffled_order(present: Bool[Array, " n"]) -> Int[Array, " n"]:
 class Folds(eqx.Module):
     count: int = eqx.field(static=True)
     largest: int = eqx.field(static=True)
-    labels: Int[np.ndarray, " n"] | None  # None: the present rows are dealt out evenly
+    groups: Int[Any, " rows"] | None  # labels below their own number; None for single rows
 
     @classmethod
     def of(cls, rows: int, folds: int | None, groups: Any = None) -> "Folds":
-        units, kind, group_of_row = rows, "rows", None
-        if groups is not None:
-            groups = np.asarray(groups)
-            if groups.shape != (rows,):
-                raise JsurrError(f"groups has shape {groups.shape}. Give {rows} labels.")
-            distinct, group_of_row = np.unique(groups.astype(str), return_inverse=True)
-            units, kind = len(distinct), "groups"
+        groups = as_groups(groups, rows)
+        sizes = np.ones(1, int) if groups is None else np.sort(np.bincount(groups))
+        units, kind = (rows, "rows") if groups is None else (len(sizes), "groups")
         count = max(units, 2) if folds is None else as_count("folds", folds, 2)
         if count > units:
             raise JsurrError(f"{count} folds need at least {count} {kind}, not {units}.")
-        if group_of_row is None:
-            return cls(count, -(-rows // count), None)
-        labels = np.argsort(_shuffle_keys(units))[group_of_row] % count
-        return cls(count, int(np.bincount(labels).max()), labels)
+        most = -(-units // count)
+        return cls(count, most if groups is None else int(sizes[-most:].sum()), groups)
 
     @property
     def single_rows(self) -> bool:
-        return self.largest == 1
+        return self.largest == 1 and self.groups is None
 
     def fold_of_row(self, present: Bool[Array, " n"]) -> Int[Array, " n"]:
         """Each present row's fold, as if the absent rows were deleted; -1 for the absent."""
-        rows = len(present)
-        if self.labels is not None:
-            labels = self.labels
-        elif self.single_rows:
-            labels = jnp.arange(rows)
-        else:
-            labels = jnp.argsort(shuffled_order(present)) % self.count
-        return jnp.where(present, labels, -1)
+        rows = jnp.arange(len(present))
+        if self.single_rows:
+            return jnp.where(present, rows, -1)
+        leaders = rows
+        if self.groups is not None:
+            # Rows of padding have no label.
+            groups = jnp.pad(self.groups, (0, len(rows) - len(self.groups)))
+            firsts = jax.ops.segment_min(jnp.where(present, rows, len(rows)), groups, len(rows))
+            leaders = firsts[groups]
+        dealt = jnp.argsort(shuffled_order(present & (leaders == rows))) % self.count
+        return jnp.where(present, dealt[leaders], -1)

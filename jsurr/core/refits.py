@@ -59,7 +59,8 @@ def refit_folds(
         withheld = fold_of_row == fold
         own_model, own = model, runs._replace(weights=runs.weights * ~withheld)
         # A failure's row numbers would then be wrong, so plain cross-validation keeps every row.
-        if keep and count >= MANY_RUNS and folds.labels is None:
+        # A small fold of families also loses a few more rows, which can only add to its errors.
+        if keep and count >= MANY_RUNS:
             rows = (withheld | (fold_of_row < 0)).argsort(stable=True)[
                 : count - count // folds.count
             ]

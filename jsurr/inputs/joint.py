@@ -14,11 +14,10 @@ from jaxtyping import Array, Float, PRNGKeyArray
 from jsurr.errors import JsurrError
 from jsurr.inputs.copula import copula_factor
 from jsurr.inputs.distributions import Distribution
-from jsurr.inputs.variations import Design, Moved
-from jsurr.numerics.checks import as_count, as_floats, as_instance, as_number
+from jsurr.inputs.variations import Design
+from jsurr.numerics.checks import as_count, as_floats, as_instance
 from jsurr.numerics.inverses import inverse_upper
 from jsurr.numerics.precision import EPSILON
-from jsurr.numerics.spelling import find_name
 
 
 class Inputs(eqx.Module):
@@ -50,8 +49,8 @@ class Inputs(eqx.Module):
             for name, value in distributions.items()
         )
         self.copula = None if correlation is None else copula_factor(self.names, correlation)
-        for name in self.design_names:
-            if any(name in pair for pair in correlation or ()):
+        for name, each in zip(self.names, self.distributions, strict=True):
+            if isinstance(each, Design) and any(name in pair for pair in correlation or ()):
                 raise JsurrError(f'"{name}" is chosen, not random. Remove its correlation.')
 
     @classmethod
@@ -100,50 +99,6 @@ class Inputs(eqx.Module):
 
     def replaced(self, distributions: tuple[Distribution, ...]) -> "Inputs":
         return eqx.tree_at(lambda inputs: inputs.distributions, self, distributions)
-
-    @property
-    def design_columns(self) -> list[int]:
-        return [j for j, each in enumerate(self.distributions) if isinstance(each, Design)]
-
-    @property
-    def design_names(self) -> tuple[str, ...]:
-        return tuple(self.names[j] for j in self.design_columns)
-
-    @property
-    def design_bounds(self) -> Float[np.ndarray, "2 k"]:
-        chosen = (each for each in self.distributions if isinstance(each, Design))
-        return np.array([(each.low, each.high) for each in chosen]).T
-
-    def as_design(self, values: Mapping[str, Any] | None) -> Array | None:
-        """Every design variable's value, checked and in order. None if there are none."""
-        names, values = self.design_names, values or {}
-        if not isinstance(values, Mapping):
-            raise JsurrError('design takes names and values: {"width": 2.5}.')
-        if not names:
-            if values:
-                raise JsurrError("A design is given, but no input is a design variable.")
-            return None
-        given = {
-            find_name(str(n), names, "design", "design variable"): v for n, v in values.items()
-        }
-        if missing := [name for j, name in enumerate(names) if j not in given]:
-            raise JsurrError(
-                f'The risk depends on the design variable "{missing[0]}". Give its value with '
-                "design= in estimate_risk or --at in jsurr risk, or let optimize choose it."
-            )
-
-        def within(j: int, low: float, high: float) -> Any:
-            wanted = f"from {low:g} to {high:g}"
-            return as_number(names[j], given[j], lambda value: low <= value <= high, wanted)
-
-        return jnp.asarray([within(j, *bounds) for j, bounds in enumerate(self.design_bounds.T)])
-
-    def at(self, design: Float[Array, " k"]) -> "Inputs":
-        """With the design variables held at these values."""
-        distributions = list(self.distributions)
-        for j, value in zip(self.design_columns, design, strict=True):
-            distributions[j] = Moved(distributions[j], value, jnp.zeros(()))
-        return self.replaced(tuple(distributions))
 
     def quantiles(self, levels: Any) -> Float[Array, "... d"]:
         """Each input's own quantile, whatever the correlation."""
@@ -195,3 +150,8 @@ def _pairs(names: tuple[str, ...], copula: Any) -> dict[tuple[str, str], float]:
 
 def as_inputs(inputs: Any) -> Inputs:
     return as_instance("inputs", inputs, Inputs, "js.Inputs({...})")
+
+
+def inputs_within(tree: Any) -> list[Inputs]:
+    nodes = jax.tree.leaves(tree, is_leaf=lambda node: isinstance(node, Inputs))
+    return [node for node in nodes if isinstance(node, Inputs)]

@@ -25,21 +25,24 @@ _TRACED_LIBRARIES = ("jax", "jaxlib", "equinox", "optax", "optimistix", "numpy",
 def enable_cache(folder: str | Path | None = None) -> None:
     """Keep compiled programs for later processes. Call it before the first fit.
 
-    The default is ``JAX_COMPILATION_CACHE_DIR``, or else jsurr's folder in the user's cache. It
-    holds programs that will be run, so never name a folder that others can write to.
+    The default is ``JAX_COMPILATION_CACHE_DIR``, or else jsurr's folder in the user's cache. The
+    programs will be run, so they go in a subfolder that only this user can write to.
     """
-    folder = Path(
-        folder
-        or os.environ.get("JAX_COMPILATION_CACHE_DIR")
-        or platformdirs.user_cache_dir("jsurr")
-    )
+    folder = folder or os.environ.get("JAX_COMPILATION_CACHE_DIR")
+    user = os.geteuid() if os.name == "posix" else 0
+    own = Path(folder or platformdirs.user_cache_dir("jsurr")) / f"jsurr-{user}"
     try:
-        (folder / "traced").mkdir(mode=0o700, parents=True, exist_ok=True)
+        own.mkdir(mode=0o700, parents=True, exist_ok=True)
+        found = own.lstat()
     except OSError:
         return  # a read-only home only costs time
-    jax.config.update("jax_compilation_cache_dir", str(folder))
+    if os.name == "posix" and (found.st_uid != user or found.st_mode & 0o022):
+        # JAX would otherwise still read the shared folder.
+        jax.config.update("jax_compilation_cache_dir", None)
+        return
+    jax.config.update("jax_compilation_cache_dir", str(own))
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.0)
-    Program.cache = _Cache(folder / "traced")
+    Program.cache = _Cache(own)
 
 
 @functools.cache
@@ -79,7 +82,7 @@ class _Cache:
         # The user's own code could change unseen, so it is traced every time.
         if (described := fingerprint((name, structure, fixed, shapes, randomness))) is None:
             return None
-        path = self.folder / hashlib.sha256(_code_version() + described).hexdigest()
+        path = self.folder / f"{hashlib.sha256(_code_version() + described).hexdigest()}.traced"
         try:
             code, results = _read_or_write(path, lambda: _traced(program, structure, fixed, leaves))
         except (ValueError, NotImplementedError):

@@ -15,6 +15,7 @@ from jsurr.inputs.joint import Inputs
 from jsurr.inputs.variations import Categorical, Moved
 from jsurr.io.frames import Frame, pandas
 from jsurr.io.grid import Grid, Source, read_grid
+from jsurr.io.groups import read_groups
 from jsurr.io.problem_file import read_problem
 from jsurr.io.table import as_table
 from jsurr.numerics.checks import as_names
@@ -31,13 +32,20 @@ class NamedRuns:
     inputs: Inputs | None
     levels: tuple[tuple[str, ...], ...]  # for each input; empty unless it is a category
     units: tuple[str, ...]  # for each input and then each output; empty if unknown
+    groups: np.ndarray  # runs that share one of these labels are held out together
     remarks: tuple[str, ...]  # what was decided about the table
 
     def __post_init__(self) -> None:
         n, d, q = len(self.x), len(self.input_names), len(self.output_names)
         sizes = (self.x.shape, self.y.shape, len(self.tails), len(self.levels), len(self.units))
-        if sizes != ((n, d), (n, q), q, d, d + q):
+        if sizes != ((n, d), (n, q), q, d, d + q) or self.groups.shape != (n,):
             raise JsurrError("x, y, their names, tails, levels and units differ in size.")
+
+    @property
+    def family_count(self) -> int:
+        """0 if no two points are held out together."""
+        count = len(np.unique(self.groups))
+        return count * (count < len(self.x) and count < len(np.unique(self.x, axis=0)))
 
     def output(self, name: str | None) -> int:
         """Its column in y. None will do if there is only one."""
@@ -106,9 +114,15 @@ def read_runs(
     ignore: Sequence[str] = (),
     *,
     categories: Sequence[str] = (),
+    lower: Sequence[str] = (),
+    groups: Sequence[str] = (),
     sheet: str | None = None,
 ) -> NamedRuns:
-    """``read_table``, with the columns in the order of the problem file if there is one."""
+    """``read_table``, with the columns in the order of the problem file if there is one.
+
+    ``lower`` names the outputs whose small values are the bad ones. ``groups`` names the columns
+    that tell families of runs apart, or is "none"; by default they are found from the inputs.
+    """
     grid = read_grid(source, sheet)
     if problem is None:
         table = as_table(grid, outputs, ignore, categories)
@@ -131,13 +145,16 @@ def read_runs(
         levels = dict(zip(inputs.names, found.levels, strict=True))
         table = as_table(grid, chosen, ignore, inputs=levels, spare=[*tails])
         names = (inputs.names, tuple(map(spelt, table.outputs)))
+    lowered = [find_name(name, names[1], "--lower", "output") for name in as_names(lower)]
+    labels, remarks = read_groups(grid, as_names(groups), table)
     return NamedRuns(
         *names,
-        tuple(tails.get(name, "upper") for name in names[1]),
+        tuple("lower" if q in lowered else tails.get(n, "upper") for q, n in enumerate(names[1])),
         table.x,
         table.y,
         inputs,
         tuple(table.levels),
         tuple(units.get(name, "") for name in (*names[0], *names[1])),
-        tuple(table.remarks),
+        labels,
+        (*table.remarks, *remarks),
     )

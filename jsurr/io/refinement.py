@@ -20,6 +20,9 @@ from jsurr.core.model import Model
 from jsurr.core.surrogate import Surrogate
 from jsurr.ensemble.auto import Auto
 from jsurr.errors import JsurrError
+from jsurr.inputs.design_variables import (
+    as_design,
+)
 from jsurr.inputs.designs import latin_hypercube
 from jsurr.inputs.joint import Inputs, as_inputs
 from jsurr.io.grid import read_grid
@@ -74,7 +77,7 @@ def refine(
     """
     require_x64()
     inputs, measure, key = as_inputs(inputs), as_bounded_measure(measure), as_key(key)
-    inputs.as_design(None)
+    as_design(inputs, None)
     model = Auto(inputs) if model is None else as_model(model)
     tolerance, confidence = as_non_negative("tolerance", tolerance), as_confidence(confidence)
     max_runs, batch = as_count("max_runs", max_runs, 5), as_count("batch", batch, 1)

@@ -1,5 +1,6 @@
 """What a column is, where the user has not said: a label, a category or a quantity."""
 
+import itertools
 import re
 
 import numpy as np
@@ -18,6 +19,7 @@ _BOOKKEEPING = re.compile(
 )
 _SUMMARY = re.compile(r"(grand )?total|sum|mean|average|min|max|std")
 _DAKOTA_RESPONSE = re.compile(r"(response_fn|obj_fn|nln_(in)?eq_con|least_sq_term)(_\d+)?")
+_NUMBERED_RESPONSE = re.compile(r"(y|out|output|response)[ _]?\d+", re.IGNORECASE)
 _DATE_OR_TIME = re.compile(r"\d{1,4}([-/.])\d\d?\1(\d\d?|\d{4})([ T].*)?|\d\d?:\d\d(:.*)?")
 # Such as "12 kN", "$5" or "1,200.50". As a label or a category, it would lose its size.
 _STARTS_AS_NUMBER = re.compile(r"[^\w#]{0,3}\d")
@@ -37,9 +39,16 @@ def is_label(column: Column) -> bool:
     return dated or (_is_words(column) and len(set(column.cells)) == len(column.cells))
 
 
-def is_dakota_response(column: Column) -> bool:
-    """By the names that Dakota gives when the user gives none."""
-    return _DAKOTA_RESPONSE.fullmatch(column.name) is not None
+def other_responses(columns: list[Column], outputs: list[Column]) -> list[Column]:
+    """Those with Dakota's default names; or Y1 beside the output Y2, if the inputs come first."""
+    numbered = []
+    if any(_NUMBERED_RESPONSE.fullmatch(output.name) for output in outputs):
+        last_first = itertools.takewhile(
+            lambda c: _NUMBERED_RESPONSE.fullmatch(c.name), columns[::-1]
+        )
+        numbered = list(last_first)
+    numbered *= len(numbered) < len(columns)
+    return [c for c in columns if c in numbered or _DAKOTA_RESPONSE.fullmatch(c.name)]
 
 
 def _is_words(column: Column) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 
 from jsurr.errors import JsurrError
 from jsurr.io.grid import Column, Grid, Source, read_grid, rows_where
-from jsurr.io.roles import is_dakota_response, is_label, levels_of, reject_summary_row
+from jsurr.io.roles import is_label, levels_of, other_responses, reject_summary_row
 from jsurr.numerics.checks import as_names
 from jsurr.numerics.spelling import find_name
 
@@ -68,7 +68,7 @@ def as_table(
     if not chosen and (candidates := [column for column in others if column not in declared]):
         chosen = candidates[-1:]
         others.remove(chosen[0])
-    responses = list(filter(is_dakota_response, others))
+    responses = other_responses([column for column in others if column not in declared], chosen)
     others = [column for column in others if column not in responses]
     if named and others:
         raise JsurrError(

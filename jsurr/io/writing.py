@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -14,14 +15,19 @@ from jsurr.io.frames import Frame
 
 @contextlib.contextmanager
 def write_atomically(path: Path) -> Iterator[BinaryIO]:
+    """A link is followed, and a file that is replaced keeps its permissions."""
+    check_destination(path, [])
+    target = path.resolve()
     try:
-        with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+        with tempfile.TemporaryDirectory(dir=target.parent) as folder:
             draft = Path(folder) / "draft"
             with draft.open("wb") as file:
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
-            draft.replace(path)
+            if target.exists():
+                shutil.copymode(target, draft)
+            draft.replace(target)
     except OSError as error:
         raise JsurrError(
             f"{path}: {error.strerror}. Choose a folder that you can write to."
@@ -34,7 +40,9 @@ def write_text(path: str | Path, text: str) -> None:
 
 
 def check_destination(path: Path, sources: Sequence[Path | None]) -> None:
-    if path.is_dir() or not os.access(path.parent, os.W_OK):
+    # Replacing needs only the folder's permission, so it would pass over a read-only file's.
+    protected = path.exists() and not (path.is_file() and os.access(path, os.W_OK))
+    if protected or not os.access(path.resolve().parent, os.W_OK):
         raise JsurrError(f"{path}: cannot be written. Name a file in a folder you can write to.")
     for source in filter(None, sources):
         both_exist = path.exists() and source.exists()

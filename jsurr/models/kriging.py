@@ -1,5 +1,6 @@
 """Kriging: a polynomial trend plus a Gaussian process, tuned by maximum likelihood."""
 
+import dataclasses
 import math
 from typing import Any
 
@@ -12,8 +13,9 @@ from jsurr.core.model import Model
 from jsurr.core.per_run import PerRun
 from jsurr.errors import JsurrError
 from jsurr.models.correlations import Kernel, Product, Radial, WithSlopes
-from jsurr.models.kernel_runs import KernelRuns, standardise
+from jsurr.models.kernel_runs import Frame, KernelRuns, standardise
 from jsurr.models.kernels import FACTORS, RADIAL_CORRELATIONS
+from jsurr.models.levels import Levels
 from jsurr.models.polynomials import PolynomialModel, ResponseSurface
 from jsurr.models.posterior import KrigingSurrogate
 from jsurr.models.process import Parameters, solve
@@ -93,6 +95,8 @@ class Kriging(Model):
             for each in (self.noise_std, self.gradients)
         )
         frame, runs = standardise(x, y, weights, self.trend, noise_std=noise_std, slopes=slopes)
+        if self.length_scale is None and self.trend == ResponseSurface(0) and slopes is None:
+            frame, runs = _with_plain_mean_on_a_grid(frame, runs)
         parameters = self._tune(runs.subset(self.tuning_runs), frame.x_scaling)
         fit = solve(parameters, runs)
         exact = jnp.asarray(self.nugget == 0) if noise_std is None else noise_std == 0
@@ -103,7 +107,7 @@ class Kriging(Model):
     def screening_error(
         self, fitted: KrigingSurrogate, x: Array, y: Array, weights: Array
     ) -> Array:
-        return fitted.screening_error(fitted.frozen_errors(), weights, parameters_per_input=1)
+        return fitted.screening_error(fitted.frozen_errors(), weights)
 
     def _tune(self, runs: KernelRuns, scaling: Scaling) -> Parameters:
         def parameters(log_theta: Array | float, log_nugget: Scalar | float) -> Parameters:
@@ -152,6 +156,14 @@ class Kriging(Model):
         if isinstance(self.trend, ResponseSurface):
             trend = f", trend {self.trend.degree}" if self.trend.degree else ""
         return f"Kriging ({self.kernel}{trend}{', gradients' * (self.gradients is not None)})"
+
+
+def _with_plain_mean_on_a_grid(frame: Frame, runs: KernelRuns) -> tuple[Frame, KernelRuns]:
+    """There the likeliest constant can lie so far off that it shows between the levels."""
+    levels = Levels.of(runs.points, runs.present, jnp.arange(len(runs.present)))
+    free = jnp.any(runs.informative & (levels.counts == 0)) | ~jnp.any(runs.informative)
+    runs = runs._replace(trend=free * runs.trend, dropped=jnp.where(free, runs.dropped, 1.0))
+    return dataclasses.replace(frame, transform=free * frame.transform), runs
 
 
 def _is_length(values: np.ndarray) -> np.ndarray:

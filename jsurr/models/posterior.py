@@ -103,11 +103,10 @@ class KrigingSurrogate(KernelSum):
         precisions = jnp.sum(root**2, axis=1) - jnp.sum(along_trend**2, axis=0)
         return self.frame.y_scaling.unit * self.amplitudes * safe_reciprocal(precisions)
 
-    def screening_error(self, errors: Array, weights: Array, parameters_per_input: int) -> Scalar:
+    def screening_error(self, errors: Array, weights: Array) -> Scalar:
         """The RMSE of frozen errors, raised for what was tuned on the same runs."""
-        tuned = 1 + parameters_per_input * jnp.sum(self.frame.x_scaling.inverse_spread > 0)
-        penalty = jnp.exp(SCREENING_PENALTY * tuned / jnp.sum(self.present))
-        return penalty * root_mean_square(errors, weights)
+        tuned_per_run = self.inflation ** (1 / INFLATION_POWER) - 1
+        return jnp.exp(SCREENING_PENALTY * tuned_per_run) * root_mean_square(errors, weights)
 
 
 def without_variance(tree: Any) -> Any:
@@ -145,13 +144,14 @@ def _variance_with_noise(fitted: KrigingSurrogate, point: Array) -> Scalar:
 def _sample(fitted: KrigingSurrogate, x: Array, n: int, key: PRNGKeyArray) -> Array:
     points, outputs = jnp.atleast_2d(x), fitted.diagnostics.failure.shape
 
-    def deviations(one: KrigingSurrogate, scores: Array) -> Float[Array, "n m"]:
+    def deviations(own: tuple[KrigingSurrogate, Array]) -> Array:
+        one, scores = own
+        if scores.ndim > 2:
+            return jax.lax.map(deviations, own)  # not vmap, for the reason in numerics.lapack
         shares, vectors = jnp.linalg.eigh(one.covariance_share(points))
         sizes = safe_sqrt(one.inflation * one.process_variance * shares)
         return scores @ (sizes[:, None] * vectors.T)
 
-    for _ in outputs:
-        deviations = jax.vmap(deviations)
-    drawn = deviations(fitted, jax.random.normal(key, (*outputs, n, len(points))))
+    drawn = deviations((fitted, jax.random.normal(key, (*outputs, n, len(points)))))
     paths = fitted(points)[None] + jnp.moveaxis(drawn, (-2, -1), (0, 1))
     return paths[:, 0] if x.ndim == 1 else paths

@@ -6,6 +6,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 
+from jsurr.core.diagnostics import Diagnostics
 from jsurr.inputs.joint import Inputs, as_inputs
 from jsurr.models.basis import Recurrence, SparseBasis
 from jsurr.models.polynomials import Chaos, Polynomial, PolynomialModel, as_degree, chaos_recurrence
@@ -57,6 +58,9 @@ class SparsePCE(PolynomialModel):
 
     def train(self, x: Array, y: Array, weights: Array) -> Polynomial:
         fitted = super().train(x, y, weights)
+        # It takes only as many terms as the runs allow.
+        needed = jnp.count_nonzero(fitted.coefficients[1:]) + 2
+        fitted = fitted.with_diagnostics(Diagnostics.of(jnp.sum(weights > 0), needed))
         return fitted if self.inputs is None else Chaos.of(fitted, self.inputs)
 
     def screening_error(self, fitted: Polynomial, x: Array, y: Array, weights: Array) -> Array:

@@ -83,7 +83,7 @@ class WarpedKriging(Model):
         values, process = fitted.y_scaling(y), fitted.process
         held_out = unwarp(warp(values, fitted.bend) - process.frozen_errors(), fitted.bend)
         errors = fitted.y_scaling.unit * (values - held_out)
-        return process.screening_error(errors, weights, parameters_per_input=3)
+        return process.screening_error(errors, weights)
 
     def _tune(self, runs: KernelRuns) -> Parameters:
         dimension = runs.points.shape[1]

@@ -13,6 +13,9 @@ from jsurr.analysis.sensitivity import ShapleyEffects, SobolIndices
 from jsurr.analysis.study import Progress, quietly
 from jsurr.codegen.templating import templates_of
 from jsurr.core.display import Listing
+from jsurr.inputs.design_variables import (
+    design_names,
+)
 from jsurr.io.named_runs import NamedRuns
 from jsurr.io.problem_file import describe_distribution
 from jsurr.io.writing import check_destination, write_text
@@ -44,7 +47,7 @@ def write_report(
     runs = as_instance("project", project, Project, "js.Project.fit(...)").runs
     check_destination(Path(path), [])
     risks = {}
-    if measures or design or runs.inputs is None or not runs.inputs.design_names:
+    if measures or design or not design_names(runs.inputs):
         progress("Bounding the risk", 0.0)
         risks = (not (measures or design) and project.risks) or project.risk(
             measures, design=design

@@ -16,18 +16,18 @@ MOST_OF_IT, MOST_NAMED = 0.7, 4
 def accuracy(summary: Summary) -> str:
     if summary.spread == 0:
         return f"{summary.name} is the same in every run, so the model is that constant."
-    share = summary.fitted.rmse / summary.spread
+    share, worst = summary.fitted.rmse / summary.spread, summary.between_levels / summary.spread
     grades = {CLOSE_FIT: "closely", LOOSE_FIT: "fairly well", POOR_FIT: "only roughly"}
-    grade = next((word for limit, word in grades.items() if share <= limit), None)
+    grade = next((word for limit, word in grades.items() if worst <= limit), None)
     start = f"The model predicts {summary.name} {grade}."
     if grade is None:
         start = (
             f"Do not rely on this model: it predicts {summary.name} little better than the mean."
         )
     return (
-        f"{start} On runs that it had not seen, it typically missed by "
+        f"{start} On {summary.held_out} that it had not seen, it typically missed by "
         f"{summary.with_unit(summary.fitted.rmse, 2)}, which is {share:.1%} of the standard "
-        "deviation between runs."
+        f"deviation between runs.{summary.of_levels}"
     )
 
 

@@ -70,9 +70,8 @@ class FittedOutput:
     @property
     def folds(self) -> int | None:
         """None is leave-one-out."""
-        return (
-            None if self.evidence.refits is None else int(np.asarray(self.evidence.folds).max()) + 1
-        )
+        folds = np.asarray(self.evidence.folds)[np.asarray(self.evidence.tested)]
+        return None if len(set(folds)) == len(folds) else len(set(folds))
 
 
 def level_counts(runs: NamedRuns) -> tuple[int, ...]:
@@ -111,7 +110,7 @@ def _encoded(runs: NamedRuns, model: Model) -> Model:
 
 def tested_output(runs: NamedRuns, output: int, model: Model, progress: Progress) -> FittedOutput:
     with reporting(lambda share: progress(f"{model.label} and its refits", share)):
-        evidence = fit_and_test(_encoded(runs, model), runs.of_output(output))
+        evidence = fit_and_test(_encoded(runs, model), runs.of_output(output), None, runs.groups)
     return FittedOutput(model.label, evidence, None, None, len(runs.x))
 
 
@@ -122,7 +121,9 @@ def comparisons(
     own, found = runs.of_output(output), {}
     if model is None:
         x = encoded_points(runs, own.x)
-        found["study"] = study(x, own.y, progress=lambda task, share: progress(task, 0.9 * share))
+        found["study"] = study(
+            x, own.y, groups=runs.groups, progress=lambda task, share: progress(task, 0.9 * share)
+        )
         model, criterion = found["study"].best_polynomial, criterion or "fsd"
     if model and criterion:
         safe = Conservative(model, parse_criterion(criterion, runs.tails[output]))

@@ -18,7 +18,8 @@ from jsurr.workflow.outputs import FittedOutput, encoded_points, level_counts
 
 def place_among(runs: NamedRuns, present: np.ndarray, x: np.ndarray) -> tuple[np.ndarray, ...]:
     """For each point, the inputs whose range it leaves, and whether it is remote."""
-    beyond, remote = reach(*(encoded_points(runs, p) for p in (np.asarray(runs.x)[present], x)))
+    own, groups = np.asarray(runs.x)[present], np.asarray(runs.groups)[present]
+    beyond, remote = reach(encoded_points(runs, own), groups, encoded_points(runs, x))
     firsts = np.cumsum([0, *indicator_widths(level_counts(runs))])[:-1]
     return beyond[:, firsts], remote
 
@@ -34,11 +35,13 @@ def tabulate(
     # Outputs that failed in the same runs share one search.
     patterns, pattern_of = np.unique(~np.isnan(np.asarray(runs.y)).T, axis=0, return_inverse=True)
     places = [place_among(runs, present, x) for present in patterns]
-    values, extras = {}, {}
+    values, extras, untested = {}, {}, np.zeros(len(x), bool)
     for output, (name, fitted) in enumerate(zip(runs.output_names, fits, strict=True)):
         beyond, remote = places[pattern_of.flat[output]]
         inside, outside = _margins(np.asarray(runs.x), fitted.errors, level)
         half = np.where(remote, np.inf, np.where(beyond.any(axis=1), outside, inside))
+        doubts = np.asarray(fitted.evidence.levels.doubts(fitted.evidence.surrogate, x))
+        half, untested = half + doubts, untested | np.isinf(doubts)
         half[np.isinf(half)] = np.nan
         values[name] = estimate = np.asarray(surrogates[output](x))
         if surrogates[output] is not fitted.evidence.surrogate:
@@ -48,11 +51,19 @@ def tabulate(
             remarks.append(f"Too few runs of {name} for a {level:g} interval. Lower --level.")
 
     beyond, remote = (np.any(each, axis=0) for each in zip(*places, strict=True))
-    extras |= {"extrapolates": beyond.any(axis=1) | remote, "why": _why(runs, beyond, remote)}
+    extras |= {
+        "extrapolates": beyond.any(axis=1) | remote,
+        "why": _why(runs, beyond, remote, untested),
+    }
     if count := extras["extrapolates"].sum():
         remarks.append(
             f"{count} of {len(x)} rows extrapolate. Those that lie further out than any held-out "
             "run get no interval."
+        )
+    if untested.any():
+        remarks.append(
+            f"{untested.sum()} of {len(x)} rows lie between the only two values of an input, and "
+            "get no interval. Add runs at a third value."
         )
     for name, column in extras.items():
         while name in values or name in points.frame:
@@ -74,8 +85,11 @@ def _margins(x: np.ndarray, errors: np.ndarray, level: float) -> tuple[float, fl
     return inside, max(inside, outside)
 
 
-def _why(runs: NamedRuns, beyond: np.ndarray, remote: np.ndarray) -> np.ndarray:
-    reasons, names = np.where(remote, "far from every run", "").astype(object), runs.input_names
+def _why(
+    runs: NamedRuns, beyond: np.ndarray, remote: np.ndarray, untested: np.ndarray
+) -> np.ndarray:
+    texts, names = ["far from every run", "between an input's only two values"], runs.input_names
+    reasons = np.select([remote, untested], texts, "").astype(object)
     for row in np.flatnonzero(beyond.any(axis=1)):
         reasons[row] = "beyond the range of " + " and ".join(itertools.compress(names, beyond[row]))
     return reasons

@@ -13,7 +13,7 @@ from jaxtyping import Array
 from jsurr.analysis.goals import parse_limit, parse_risk
 from jsurr.analysis.next_runs import suggest
 from jsurr.analysis.optimization import Optimum, optimize_tested
-from jsurr.analysis.risk_bound import as_design, bound_risks
+from jsurr.analysis.risk_bound import bound_risks
 from jsurr.analysis.risk_estimate import RiskEstimate
 from jsurr.analysis.sensitivity import ShapleyEffects, SobolIndices, shapley, sobol
 from jsurr.analysis.study import Progress, quietly
@@ -23,6 +23,9 @@ from jsurr.core.arguments import Runs
 from jsurr.core.model import Model
 from jsurr.core.surrogate import Surrogate
 from jsurr.errors import JsurrError
+from jsurr.inputs.design_variables import (
+    as_design,
+)
 from jsurr.io.frames import Frame, is_frame
 from jsurr.io.grid import Source
 from jsurr.io.named_runs import NamedRuns, as_frame, read_runs
@@ -64,6 +67,8 @@ class Project:
         outputs: Sequence[str] = (),
         ignore: Sequence[str] = (),
         categories: Sequence[str] = (),
+        lower: Sequence[str] = (),
+        groups: Sequence[str] = (),
         sheet: str | None = None,
         model: str | Model | None = None,
         conservative: str | None = None,
@@ -77,7 +82,16 @@ class Project:
         ``progress`` is called with the task in hand and the share of the job that is done.
         """
         require_x64()
-        runs = read_runs(table, problem, outputs, ignore, categories=categories, sheet=sheet)
+        runs = read_runs(
+            table,
+            problem,
+            outputs,
+            ignore,
+            categories=categories,
+            lower=lower,
+            groups=groups,
+            sheet=sheet,
+        )
         # Mistakes are named now, and not after the fits.
         chosen = None if model is None else choose_model(model, runs)
         measures, confidence, seed = as_names(measures), as_confidence(confidence), as_seed(seed)
@@ -91,7 +105,8 @@ class Project:
         tasks = OutputTasks(place, runs.output_names, progress)
         tasks.run(lambda output, _: check_output(runs, output, chosen is None))
 
-        columns = {"output": outputs, "ignore": ignore, "category": categories, "measure": measures}
+        columns = {"output": outputs, "ignore": ignore, "category": categories}
+        columns |= {"lower": lower, "group": groups, "measure": measures}
         command = fit_command(
             table,
             problem,

@@ -26,6 +26,7 @@ from jsurr.models.categories import Encoded
 from jsurr.models.correlations import Interacting, Product, Radial, WithSlopes
 from jsurr.models.inducing import InducedSurrogate
 from jsurr.models.kernel_runs import Frame, KernelSum
+from jsurr.models.levels import Levels
 from jsurr.models.log_output import Exponentiated
 from jsurr.models.polynomials import Chaos, Polynomial
 from jsurr.models.posterior import KrigingSurrogate
@@ -63,6 +64,7 @@ _TYPES: dict[str, type] = {
     "intervals": IntervalSurrogate,
     "kernel_sum": KernelSum,
     "kriging": KrigingSurrogate,
+    "levels": Levels,
     "named_runs": NamedRuns,
     "polynomial": Polynomial,
     "product_kernel": Product,

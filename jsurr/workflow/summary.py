@@ -1,6 +1,7 @@
 """A project in words, and as plain data."""
 
 import dataclasses
+import functools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -14,6 +15,8 @@ from jsurr.io.named_runs import NamedRuns
 from jsurr.risk.names import parse_criterion
 from jsurr.workflow.outputs import ConservativeFit, FittedOutput
 
+# An error between the levels of a grid is mentioned from this many times the held-out one.
+NOTABLE = 1.2
 SCOPE = (
     "The certificate covers these {runs} runs only. It is not a bound on the real system, whose "
     "risk can be higher than the surrogate's."
@@ -53,9 +56,43 @@ class Summary:
     def spread(self) -> float:
         return float(np.nanstd(self.y - np.nanmin(self.y)))
 
+    @functools.cached_property
+    def stepped(self) -> dict[str, int]:
+        """How many levels each quantity has that was run on a few."""
+        counts = zip(
+            self.runs.input_names, self.fitted.evidence.levels.counts.tolist(), strict=True
+        )
+        named = zip(counts, self.runs.levels, strict=True)
+        return {name: int(count) for (name, count), words in named if count and not words}
+
+    @functools.cached_property
+    def between_levels(self) -> float:
+        """The RMSE to expect between them, in the inputs that have over two."""
+        columns = [self.runs.input_names.index(n) for n, count in self.stepped.items() if count > 2]
+        evidence, x = self.fitted.evidence, np.asarray(self.runs.x)[~np.isnan(self.y)]
+        added = evidence.levels.typical_error(evidence.surrogate, x, columns) if columns else 0.0
+        return float(np.hypot(self.fitted.rmse, added))
+
     @property
     def is_poor(self) -> bool:
-        return not self.fitted.rmse <= POOR_FIT * self.spread
+        return not self.between_levels <= POOR_FIT * self.spread
+
+    @property
+    def held_out(self) -> str:
+        return "families of runs" if self.runs.family_count else "runs"
+
+    @property
+    def of_levels(self) -> str:
+        """What the held-out error leaves out, if that matters."""
+        text, few = "", [name for name, count in self.stepped.items() if count == 2]
+        if self.between_levels > NOTABLE * self.fitted.rmse + 1e-9 * self.spread:
+            many = ", ".join(name for name in self.stepped if name not in few)
+            text = (
+                f" That holds only at the values of {many} that were run. Between them, expect "
+                f"about {self.with_unit(self.between_levels, 2)} "
+                f"({as_share(self.between_levels, self.spread)} of std)."
+            )
+        return text + f" Nothing tests it between the two values of {', '.join(few)}." * bool(few)
 
     @property
     def data(self) -> str:
@@ -67,7 +104,9 @@ class Summary:
     def accuracy(self) -> str:
         fitted = self.fitted
         folds = "leave-one-out" if fitted.folds is None else f"{fitted.folds}-fold"
-        text = f"Model in use: {fitted.model}. Its {folds} RMSE is {self.measured(fitted.rmse)}."
+        unseen = " on new families" * bool(self.runs.family_count)
+        text = f"Model in use: {fitted.model}. Its {folds} RMSE{unseen} is "
+        text += f"{self.measured(fitted.rmse)}.{self.of_levels}"
         if self.spread == 0:
             return f"{text} The output is the same in every run."
         if self.is_poor:
@@ -151,6 +190,8 @@ def as_data(
                 "model": fitted.model,
                 "rmse": fitted.rmse,
                 "folds": fitted.folds or summary.count,
+                "families": runs.family_count or None,
+                "rmse_between_levels": summary.between_levels if summary.stepped else None,
             },
         }
         if study := fitted.study:

@@ -42,3 +42,11 @@ def test_a_constant_output():
 def test_the_portfolio_suits_the_size():
     assert js.ResponseSurface(2) not in portfolio(70, 10)
     assert list(map(type, portfolio(20_000, 2))) == [js.ResponseSurface] * 3 + [js.Inducing] * 2
+
+
+def test_a_pasted_run_is_held_out_with_its_copy():
+    once, twice = (
+        {entry.model: entry.rmse for entry in js.study(X[rows], Y[rows]).leaderboard}
+        for rows in (np.arange(7), np.arange(14) % 7)
+    )
+    assert twice["RBF (cubic)"] == pytest.approx(once["RBF (cubic)"])

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import jsurr as js
+from jsurr.numerics.compiling import Program
 from jsurr.testing import count_compilations
 
 RANDOM = np.random.default_rng(0)
@@ -67,6 +68,14 @@ def test_a_later_process_traces_only_the_users_own_code(tmp_path):
 
     assert run(5) == ["traced", "3.0", "32.0"]
     assert run(8) == ["4.0", "256.0"]
-    for path in (tmp_path / "traced").iterdir():
+    for path in tmp_path.glob("*/*.traced"):
         path.write_bytes(path.read_bytes()[:100])
     assert run(5) == ["traced", "3.0", "32.0"]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="it tests POSIX permissions")
+def test_no_cache_is_read_from_a_folder_that_others_can_write_to(tmp_path):
+    (planted := tmp_path / f"jsurr-{os.geteuid()}").mkdir()
+    planted.chmod(0o777)
+    js.enable_cache(tmp_path)
+    assert (Program.cache, jax.config.jax_compilation_cache_dir) == (None, None)

@@ -209,7 +209,10 @@ def test_numbers_are_a_category_only_if_the_user_says_so(read):
 
 def test_other_outputs_do_not_become_inputs_unsaid(read):
     assert read("a response_fn_1 response_fn_2\n1 2 3\n").inputs == ["a"]
-    assert "named like the output: y1" in read("a,y1,y2\n1,2,3\n4,5,6\n").remarks[0]
+    assert "named like the output: t1" in read("a,t1,t2\n1,2,3\n4,5,6\n").remarks[0]
+    assert "other responses: y1" in read("a,y1,y2\n1,2,3\n4,5,6\n").remarks[0]
+    assert read("x1,y1,x2,y2\n1,2,3,4\n4,5,6,8\n").inputs == ["x1", "y1", "x2"]
+    assert read("y1,y2,y3\n1,2,3\n4,5,6\n").inputs == ["y1", "y2"]
 
 
 def test_a_blank_among_spaces_is_a_failed_run_only_if_no_other_cell_could_be_missing(read):

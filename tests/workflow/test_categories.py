@@ -3,6 +3,7 @@ import pytest
 from scipy import optimize, stats
 
 import jsurr as js
+from jsurr import testing
 
 PROBLEM = """
 [inputs.load]
@@ -45,3 +46,15 @@ def test_a_category_from_the_design_to_the_bound(tmp_path):
 def test_a_value_that_is_no_level_is_refused():
     with pytest.raises(js.FitError, match=r"row 3 .* none of its levels"):
         js.fit(js.WithCategories(js.ResponseSurface(0), {0: 2}), [0, 1, 1, 2], [0, 1, 2, 3])
+
+
+def test_the_contract_where_it_leaves_the_levels_whole():
+    case = testing.Case(js.WithCategories(js.ResponseSurface(1), {1: 3}))
+    for points in (case.x, case.points):
+        points[:, 1] = np.floor(3 * points[:, 1])
+    for check in set(testing.CHECKS) - {
+        testing.gradients_match_differences,
+        testing.units_do_not_matter,
+    }:
+        check(case)
+    assert js.fit(case.model, case.x, np.full(18, 2.5))(case.points).tolist() == [2.5] * 5

@@ -71,3 +71,17 @@ def test_files_of_version_1_open_whole():
     assert project.as_dict() == expected["summary"]
     assert project.runs.inputs.correlations == {("normal", "gumbel"): pytest.approx(0.3)}
     assert project.predict(SAMPLES / "points.csv").y_high.notna().all()
+
+
+def test_saving_again_follows_a_link_and_keeps_a_file_private(saved):
+    saved.chmod(0o600)
+    (link := saved.with_name("link.jsurr")).symlink_to(saved)
+    js.save(link, js.fit(js.ResponseSurface(1), [0, 1, 2], [4, 4, 4]))
+    assert (link.is_symlink(), saved.stat().st_mode & 0o777, js.load(saved)(1)) == (True, 0o600, 4)
+
+
+def test_only_a_plain_file_is_replaced(saved):
+    os.mkfifo(pipe := saved.with_name("pipe"))
+    with pytest.raises(ValueError, match="cannot be written"):
+        js.save(pipe, js.load(saved))
+    assert pipe.is_fifo()

@@ -1,0 +1,41 @@
+"""Which of a table's runs are held out together."""
+
+import itertools
+
+import numpy as np
+
+from jsurr.errors import JsurrError
+from jsurr.io.cells import level_key
+from jsurr.io.grid import Grid
+from jsurr.io.table import Table, find_columns
+from jsurr.models.families import LEAST_FAMILIES, families
+
+
+def read_groups(grid: Grid, names: list[str], table: Table) -> tuple[np.ndarray, list[str]]:
+    """Each run's label, from the columns ``names`` or else from the inputs; and what to remark."""
+    if [name.casefold() for name in names] == ["none"]:
+        return np.unique(table.x, axis=0, return_inverse=True)[1].ravel(), []
+    labels = _from_columns(grid, names) if names else families(table.x)
+    _, firsts = np.unique(labels, return_index=True)
+    swept = list(
+        itertools.compress(table.inputs, np.any(table.x != table.x[firsts][labels], axis=0))
+    )
+    if names or not swept:
+        return labels, []
+    return labels, [
+        f"The runs come in {len(firsts)} families, each a sweep of {', '.join(swept)}. A family "
+        "is held out whole, so errors and intervals are those of a new one. To predict only "
+        "within these families, add --group none."
+    ]
+
+
+def _from_columns(grid: Grid, names: list[str]) -> np.ndarray:
+    cells = (map(level_key, column.cells) for column in find_columns(grid, names))
+    known: dict[tuple, int] = {}
+    labels = np.array([known.setdefault(key, len(known)) for key in zip(*cells, strict=True)])
+    if len(known) < LEAST_FAMILIES:
+        raise JsurrError(
+            f"{grid.place}: --group {', '.join(names)} makes {len(known)} families, and testing "
+            f"a model takes at least {LEAST_FAMILIES}. Add families, or leave out --group."
+        )
+    return labels

@@ -1,0 +1,64 @@
+"""Runs that come in families, such as each of a few hulls at many speeds.
+
+A run is too easy to predict from its own family, so a family is held out whole.
+"""
+
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Bool, Float, Int
+
+from jsurr.core.arguments import as_runs
+from jsurr.core.padding import pad_runs, padded_size
+from jsurr.models.levels import SHARED
+from jsurr.models.redundancy import entry_hashes, to_six_digits
+from jsurr.numerics.compiling import compiled
+
+# Fewer families than these cannot test a model; their inputs count as levels instead.
+LEAST_FAMILIES = 5
+
+
+def families(x: Any) -> Any:
+    """Labels for ``groups=``: runs share one if they differ only in inputs that were swept.
+
+    An input was swept if, without it, three runs in ten would repeat another. On a full grid
+    that leaves a single family, so there only the repeats of a point share a label.
+
+    >>> hulls = np.random.default_rng(0).random((5, 2))
+    >>> families([[*hull, speed] for hull in hulls for speed in (1, 2)])
+    array([0, 0, 1, 1, 2, 2, 3, 3, 4, 4])
+    """
+    runs = as_runs(x, np.zeros(np.shape(x)[:1]), None)
+    count, (x, _, weights) = len(runs.x), pad_runs(runs, padded_size(len(runs.x)))
+    labels = np.asarray(family_of_row(x, weights > 0))[:count]
+    _, firsts, places = np.unique(labels, return_index=True, return_inverse=True)
+    return np.argsort(np.argsort(firsts))[places]
+
+
+class _Search(NamedTuple):
+    hashes: Int[Array, "d n"]  # 0 for a swept input
+    found: Bool[Array, ""]
+
+
+def count_distinct(keys: Array) -> Array:
+    return 1 + jnp.count_nonzero(jnp.diff(jnp.sort(keys)))
+
+
+@compiled(light=True)
+def family_of_row(x: Float[Array, "n d"], present: Bool[Array, " n"]) -> Int[Array, " n"]:
+    """Labels below n."""
+    x = jnp.where(present[:, None], x, x[jnp.argmax(present)][None])
+    hashes = entry_hashes(to_six_digits(x, present)).T
+
+    def drop_swept(search: _Search) -> _Search:
+        keys = jnp.sum(search.hashes, axis=0)
+        counts = jax.lax.map(lambda own: count_distinct(keys - own), search.hashes)
+        found = jnp.min(counts) <= SHARED * count_distinct(keys)
+        return _Search(search.hashes.at[jnp.argmin(counts)].multiply(~found), found)
+
+    rest = jax.lax.while_loop(lambda s: s.found, drop_swept, _Search(hashes, jnp.asarray(True)))
+    keys = jnp.sum(rest.hashes, axis=0)
+    keys = jnp.where(count_distinct(keys) >= LEAST_FAMILIES, keys, jnp.sum(hashes, axis=0))
+    return jnp.searchsorted(jnp.sort(keys), keys).astype(int)

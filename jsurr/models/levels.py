@@ -1,0 +1,110 @@
+"""Inputs that the runs set to a few levels, as on a grid, and the doubt between those levels.
+
+A run that is held out of a grid shares each of its values with runs that stay. A flexible model can
+then predict it exactly, and still be far out between the levels, where new points lie.
+"""
+
+from typing import Any
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Bool, Float, Int
+
+from jsurr.core.surrogate import Surrogate
+from jsurr.models.redundancy import to_six_digits
+from jsurr.numerics.checks import is_traced
+from jsurr.numerics.compiling import compiled
+from jsurr.numerics.scaling import safe_reciprocal
+
+# Values count as shared if there are at most this many distinct ones for each that was tested.
+SHARED = 0.7
+# Between more levels than these there is no room for an error that matters.
+MOST_LEVELS = 128
+# A curve through L levels is doubted by this over L - 2 times its sag. See bench/grids.py.
+SAG_FACTOR = 4.0
+# In that study, the doubt is in the median about this many times the true error.
+DOUBT_PER_ERROR, PROBES = 3.0, 256
+# A point is on a level if a file's digits could have rounded it off, by this share of the gap.
+ON_LEVEL = 1e-5
+
+
+class Levels(eqx.Module):
+    values: Float[Array, "d most"]  # ascending, and then the largest again
+    counts: Float[Array, " d"]  # 0 for an input that is continuous or constant
+
+    @classmethod
+    def of(
+        cls, x: Float[Array, "n d"], present: Bool[Array, " n"], families: Int[Array, " n"]
+    ) -> "Levels":
+        """A value that is shared only within a family is held out with it, and is no level."""
+        rows = jnp.where(present, jnp.arange(len(x)), jnp.argmax(present))
+        x, families = jax.lax.stop_gradient(x)[rows], families[rows]
+
+        def of_input(values: Array, digits: Array) -> tuple[Array, Array]:
+            digits, family, values = jax.lax.sort((digits, families, values), num_keys=2)
+            new = jnp.diff(digits, prepend=-jnp.inf) > 0
+            count, tested = jnp.sum(new), jnp.sum(new | (jnp.diff(family, prepend=0) != 0))
+            stepped = (count > 1) & (count <= jnp.minimum(MOST_LEVELS, SHARED * tested))
+            (places,) = jnp.nonzero(new, size=MOST_LEVELS, fill_value=len(values) - 1)
+            return stepped * values[places], (stepped * count).astype(float)
+
+        return cls(*jax.vmap(of_input, 1)(x, to_six_digits(x, present)))
+
+    @property
+    def absent(self) -> bool:
+        """Whether it is known that no input has any."""
+        return not is_traced(self.counts) and not np.asarray(self.counts).any()
+
+    def doubts(self, surrogate: Surrogate, points: Float[Any, "... d"]) -> Any:
+        """What to add to the held-out errors of one output: 0 on the levels, or beyond them.
+
+        For each input, it is how far the surrogate strays from the chord between two levels, plus
+        a multiple of the sag that the neighbouring levels show. Two levels show no sag, so the
+        doubt between them is infinite.
+        """
+        return np.zeros(points.shape[:-1]) if self.absent else _doubts(self, surrogate, points)
+
+    def typical_error(self, surrogate: Surrogate, x: np.ndarray, columns: list[int]) -> float:
+        """At runs whose values in these columns are drawn afresh, evenly over their range."""
+        random = np.random.default_rng(0)
+        points, own = x[random.integers(len(x), size=PROBES)], x[:, columns]
+        points[:, columns] = random.uniform(
+            own.min(axis=0), own.max(axis=0), (PROBES, len(columns))
+        )
+        return float(np.sqrt(np.mean(np.square(self.doubts(surrogate, points))))) / DOUBT_PER_ERROR
+
+
+@compiled()
+def _doubts(levels: Levels, surrogate: Surrogate, points: Array) -> Array:
+    shape, points = points.shape[:-1], points.reshape(-1, points.shape[-1])
+    predictions = surrogate.values(points)
+
+    def along(j: Array) -> Array:
+        count, own = levels.counts[j], levels.values[j]
+        # The two levels below each point and the two above, where there are any.
+        gap = jnp.clip(jnp.searchsorted(own, points[:, j]) - 1, 0, count.astype(int) - 2)
+        nodes = own[jnp.clip(gap[None] + jnp.arange(-1, 3)[:, None], 0, count.astype(int) - 1)]
+        past, short, gaps = (
+            points[:, j] - nodes[1],
+            nodes[2] - points[:, j],
+            jnp.diff(nodes, axis=0),
+        )
+        between = (count > 0) & (jnp.minimum(past, short) > ON_LEVEL * gaps[1])
+
+        def measured() -> Array:
+            values = jax.lax.map(lambda node: surrogate.values(points.at[:, j].set(node)), nodes)
+            slopes = jnp.diff(values, axis=0) * safe_reciprocal(gaps)
+            bends = jnp.abs(jnp.diff(slopes, axis=0)) * safe_reciprocal(gaps[1:] + gaps[:-1])
+            sag = past * short * jnp.max(jnp.where(gaps[::2] > 0, bends, 0.0), axis=0)
+            stray = jnp.abs(predictions - values[1] - past * slopes[1])
+            doubt = stray + SAG_FACTOR / jnp.maximum(count - 2, 1) * sag
+            return jnp.where(between, jnp.where(count > 2, doubt, jnp.inf), 0.0)
+
+        return jax.lax.cond(jnp.any(between), measured, lambda: jnp.zeros(len(points)))
+
+    def add(total: Array, j: Array) -> tuple[Array, None]:
+        return total + along(j), None
+
+    return jax.lax.scan(add, jnp.zeros(len(points)), jnp.arange(points.shape[1]))[0].reshape(shape)
