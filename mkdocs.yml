@@ -11,6 +11,7 @@ nav:
   - inputs.md
   - models.md
   - validation.md
+  - grids.md
   - risk.md
   - risk-bound.md
   - conservative.md

@@ -25,9 +25,15 @@ MOST_RUNS, SEEDS, NEW_POINTS, TRUTH_POINTS = 400, 5, 2000, 2**20
 
 
 def spaced(inputs, count, random):
-    """Even values of each input, over a range that leaves out at most 1 % at either end."""
-    ends = random.uniform(0.001, 0.01, (2, len(inputs)))
+    """Even values of each input, which stop short of its ends by up to 3 %."""
+    ends = random.uniform(0, 0.03, (2, len(inputs)))
     return np.linspace(*np.asarray(inputs.quantiles([ends[0], 1 - ends[1]])), count)
+
+
+def boxed(inputs):
+    """Grids go with ranges. These hold 99 % of each input."""
+    ends = np.asarray(inputs.quantiles(np.outer([0.005, 0.995], np.ones(len(inputs)))))
+    return inputs.replaced(tuple(map(js.Uniform, *ends)))
 
 
 def grid(count, inputs, random, key):
@@ -35,7 +41,7 @@ def grid(count, inputs, random, key):
 
 
 def sweeps(inputs, random, key):
-    x = np.repeat(js.latin_hypercube(inputs, 20, key=key), 5, axis=0)
+    x = np.repeat(np.asarray(js.latin_hypercube(inputs, 20, key=key)), 5, axis=0)
     swept = random.integers(len(inputs))
     x[:, swept] = np.tile(spaced(inputs, 5, random)[:, swept], 20)
     return x
@@ -66,6 +72,8 @@ def trials(design, name):
     inputs, simulate, key = SIMULATORS[name].inputs, SIMULATORS[name], jax.random.key(100)
     if design == CATEGORY:
         inputs, simulate = with_a_category(simulate)
+    elif DESIGNS[design] is not latin:
+        inputs = boxed(inputs)
     sample = np.asarray(js.sobol_design(inputs, TRUTH_POINTS, key=key))
     outputs, names = np.asarray(simulate(sample, key)), list(inputs.names)
     new, truth = pd.DataFrame(sample[:NEW_POINTS], columns=names), outputs[:NEW_POINTS]

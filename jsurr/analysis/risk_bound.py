@@ -26,6 +26,7 @@ from jsurr.core.surrogate import Surrogate
 from jsurr.errors import JsurrError
 from jsurr.inputs.design_variables import as_design
 from jsurr.inputs.joint import Inputs, as_inputs
+from jsurr.models.families import is_swept
 from jsurr.numerics.checks import as_confidence, as_key
 from jsurr.numerics.compiling import compiled, on_one_cpu, stepwise
 from jsurr.numerics.precision import EPSILON
@@ -208,7 +209,10 @@ def _from_rows(
 ) -> RiskEstimate:
     """The outputs at the rows are known, so the surrogate only says where the failed runs lie."""
     found = check_failed_runs(surrogate.diagnostics, surrogate, runs, measure.sign)
-    _, y, weights = scrub(runs.x, measure.sign * runs.y, runs.weights)
+    x, y, weights = scrub(runs.x, measure.sign * runs.y, runs.weights)
+    # Unequal weights do say how likely each case is.
+    unweighted = jnp.all((weights == 0) | (weights == jnp.max(weights)))
+    found = found.failing(Failure.NOT_A_SAMPLE, unweighted & is_swept(x, weights > 0))
     estimate, tail = measure.evaluate(y, weights), measure.tail_share(y, weights)
     bound = sample_bound(measure, y, weights, confidence)
     if not isinstance(measure, FailureProbability | Quantile):

@@ -67,7 +67,7 @@ class RiskEstimate(Readable):
         if self.from_rows:
             return (
                 "No input distribution was given, so the rows count as a random sample of real "
-                "conditions. If they are a grid or a sweep, these figures are not the real risk."
+                "conditions. If they were chosen otherwise, these figures are not the real risk."
             )
         return "The figures are for the real system, under the given distribution of its inputs."
 

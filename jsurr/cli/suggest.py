@@ -30,5 +30,5 @@ def command(
         points = project.suggest(count, measure, output, seed=seed)
 
     if project.runs.inputs is None:
-        remark("No input distribution was given, so the points fill the box of the runs.")
+        remark("No input distribution was given, so the points fill the region of the runs.")
     print_table(points, as_json)

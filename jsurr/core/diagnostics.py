@@ -36,6 +36,7 @@ class Failure(enum.IntEnum):
     TAIL_NOT_REACHED = 106
     TAIL_UNSETTLED = 107
     ALL_RUNS_BEYOND = 108
+    NOT_A_SAMPLE = 109
 
 
 _MESSAGES = {
@@ -100,6 +101,10 @@ _MESSAGES = {
     Failure.ALL_RUNS_BEYOND: (
         "the runs do not cover the inputs' distribution: every one is harsher than the outcomes "
         "in question. Add runs from a Latin hypercube of the inputs"
+    ),
+    Failure.NOT_A_SAMPLE: (
+        "the runs are a grid or a sweep, not a random sample, so they do not say how likely each "
+        "case is. Give the inputs' distributions"
     ),
     Failure.TAIL_UNSETTLED: (
         "the surrogate's tail is so heavy that its average does not settle in a sample, and may "

@@ -16,20 +16,21 @@ def copula_factor(names: tuple[str, ...], correlation: Mapping[tuple[str, str], 
     """The Cholesky factor of the correlation matrix, or None if it is the identity."""
     if not isinstance(correlation, Mapping):
         raise JsurrError(_EXAMPLE)
-    matrix, seen = np.eye(len(names)), set()
+    places, values, seen = [], [], set()
     for pair, value in correlation.items():
         if not isinstance(pair, tuple) or len(pair) != 2 or pair[0] == pair[1]:
             raise JsurrError(f"{_EXAMPLE} {pair!r} is not a pair of two names.")
         if frozenset(pair) in seen:
             raise JsurrError(f"The correlation of {pair!r} is given twice. Give it once.")
         seen.add(frozenset(pair))
-        i, j = (names.index(as_choice("A name in correlation", each, names)) for each in pair)
-        place = np.zeros_like(matrix)
-        place[i, j] = place[j, i] = 1.0
+        places.append([names.index(as_choice("A name in correlation", n, names)) for n in pair])
         subject = f"The correlation of {pair!r}"
-        matrix = matrix + place * as_number(subject, value, lambda r: abs(r) < 1, "inside (-1, 1)")
-    if is_traced(matrix):
-        return jnp.linalg.cholesky(matrix)
+        values.append(as_number(subject, value, lambda r: abs(r) < 1, "inside (-1, 1)"))
+    matrix, (i, j) = np.eye(len(names)), np.array(places, int).reshape(-1, 2).T
+    if is_traced(values):
+        traced = jnp.zeros(matrix.shape).at[i, j].set(jnp.asarray(values))
+        return jnp.linalg.cholesky(matrix + traced + traced.T)
+    matrix[i, j] = matrix[j, i] = values
     if np.count_nonzero(matrix) == len(names):
         return None
     try:

@@ -15,7 +15,8 @@ _NUMBER = re.compile(r"[+-]?(\d+([.,]\d+|\.)?|[.,]\d+)([ed][+-]?\d+)?", re.ASCII
 _NOT_PLAIN = re.compile(r"[^0-9eE+.-]")
 # Unlike the other words for a gap, these may name a level, as for a coating.
 _MAYBE_LEVELS = {"na", "none", "null"}
-_MISSING = {"", "nan", "-nan", "n/a", "#n/a", "#nv", "#div/0!", "#num!", "#value!", *_MAYBE_LEVELS}
+_MISSING = {"", "nan", "-nan", "n/a", "#n/a", "#nv", *_MAYBE_LEVELS}
+_MISSING |= {"#div/0!", "#name?", "#null!", "#num!", "#ref!", "#value!"}
 
 
 def _plain(cell: str) -> str:

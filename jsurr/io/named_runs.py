@@ -1,6 +1,7 @@
 """Runs with their names, units and distributions, from a table and its problem file."""
 
 import dataclasses
+import itertools
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -20,6 +21,11 @@ from jsurr.io.problem_file import read_problem
 from jsurr.io.table import as_table
 from jsurr.numerics.checks import as_names
 from jsurr.numerics.spelling import find_name
+
+# Inputs count as linked from this correlation, or from four standard errors.
+LINKED = 0.5
+# A copula cannot hold an exact relation.
+NEARLY = 0.999
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -65,15 +71,30 @@ class NamedRuns:
         return as_runs(self.x, np.asarray(self.y)[:, output], None)
 
     def population(self) -> Inputs:
-        """The distributions; or else each input even over its range, or as its levels occur."""
+        """The distributions; or else each input even over its range, or as its levels occur.
+
+        Inputs that move together in the runs do so here too, since no run speaks of other mixes.
+        """
 
         def spread(values: np.ndarray, levels: tuple[str, ...]) -> Distribution:
             if levels:
                 return Categorical(np.bincount(values.astype(int)) / len(values))
             return Moved(Uniform(0, 1), values.min(), np.ptp(values))
 
-        columns = zip(self.input_names, np.asarray(self.x).T, self.levels, strict=True)
-        return self.inputs or Inputs({name: spread(*column) for name, *column in columns})  # pyright: ignore[reportArgumentType]
+        columns = zip(np.asarray(self.x).T, self.levels, strict=True)
+        named = dict(zip(self.input_names, itertools.starmap(spread, columns), strict=True))
+        return self.inputs or Inputs(named, self._correlations())
+
+    def _correlations(self) -> dict[tuple[str, str], float]:
+        """Of every pair of quantities, if any pair is clearly linked."""
+        x = np.asarray(self.x)
+        free = [j for j, levels in enumerate(self.levels) if not levels and np.ptp(x[:, j]) > 0]
+        matrix = np.atleast_2d(np.corrcoef(x[:, free].T)) if free else np.zeros((0, 0))
+        if not np.any(np.abs(np.triu(matrix, 1)) > max(LINKED, 4 / len(x) ** 0.5)):
+            return {}
+        names = [self.input_names[j] for j in free]
+        pairs = itertools.combinations(range(len(free)), 2)
+        return {(names[i], names[j]): NEARLY * matrix.item(i, j) for i, j in pairs}
 
 
 def as_frame(x: Any, names: Sequence[str], levels: Sequence[Sequence[str]]) -> Frame:

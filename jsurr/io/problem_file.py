@@ -3,6 +3,7 @@
 import dataclasses
 import inspect
 import math
+import sys
 import tomllib
 from collections.abc import Collection
 from pathlib import Path
@@ -47,9 +48,10 @@ class ProblemFile:
 
 def read_problem(path: str | Path) -> ProblemFile:
     """Keys match in any letter case. A key that is not known is an error."""
+    text = read_text(Path(path))
     try:
-        tree = tomllib.loads(read_text(Path(path)))
-    except tomllib.TOMLDecodeError as error:
+        tree = tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
         raise JsurrError(
             f"{path}: not valid TOML: {error}. Put text in quotes, and write numbers like 0.5."
         ) from None
@@ -100,6 +102,8 @@ def _as_table(value: Any, place: str) -> dict[str, Any]:
 def _as_number(value: Any, place: str) -> float:
     if isinstance(value, bool) or not isinstance(value, int | float):
         raise JsurrError(f"{place}: {value!r} is not a number. Write one with no quotes or unit.")
+    if isinstance(value, int) and abs(value) > sys.float_info.max:
+        raise JsurrError(f"{place}: the number is too large. Use a larger unit.")
     return value
 
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.scipy.special import gammaincc
 from jaxtyping import Array, Bool, Float, Int
 
 from jsurr.core.arguments import as_runs
@@ -18,6 +19,8 @@ from jsurr.numerics.compiling import compiled
 
 # Fewer families than these cannot test a model; their inputs count as levels instead.
 LEAST_FAMILIES = 5
+# The chance that a random sample of discrete inputs is taken for a sweep.
+FALSE_ALARM = 1e-3
 
 
 def families(x: Any) -> Any:
@@ -46,11 +49,16 @@ def count_distinct(keys: Array) -> Array:
     return 1 + jnp.count_nonzero(jnp.diff(jnp.sort(keys)))
 
 
+def _hashes(x: Array, present: Array) -> Int[Array, "d n"]:
+    """An absent row copies a present one."""
+    x = jnp.where(present[:, None], x, x[jnp.argmax(present)][None])
+    return entry_hashes(to_six_digits(x, present)).T
+
+
 @compiled(light=True)
 def family_of_row(x: Float[Array, "n d"], present: Bool[Array, " n"]) -> Int[Array, " n"]:
     """Labels below n."""
-    x = jnp.where(present[:, None], x, x[jnp.argmax(present)][None])
-    hashes = entry_hashes(to_six_digits(x, present)).T
+    hashes = _hashes(x, present)
 
     def drop_swept(search: _Search) -> _Search:
         keys = jnp.sum(search.hashes, axis=0)
@@ -62,3 +70,21 @@ def family_of_row(x: Float[Array, "n d"], present: Bool[Array, " n"]) -> Int[Arr
     keys = jnp.sum(rest.hashes, axis=0)
     keys = jnp.where(count_distinct(keys) >= LEAST_FAMILIES, keys, jnp.sum(hashes, axis=0))
     return jnp.searchsorted(jnp.sort(keys), keys).astype(int)
+
+
+def is_swept(x: Float[Array, "n d"], present: Bool[Array, " n"]) -> Bool[Array, ""]:
+    """Whether an input takes its values in turn. By chance, they would repeat whole runs."""
+    hashes = _hashes(x, present)
+    whole = jnp.sum(hashes, axis=0)
+
+    def equal_pairs(keys: Array) -> Array:
+        keys = jnp.sort(jnp.where(present, keys | 1, 0))
+        return jnp.sum(
+            jnp.arange(len(keys)) - jnp.searchsorted(keys, keys), 0, float, where=keys > 0
+        )
+
+    def repeats_due(own: Array) -> Array:
+        return equal_pairs(whole - own) * equal_pairs(own) / equal_pairs(0 * own)
+
+    due, repeats = jnp.max(jax.lax.map(repeats_due, hashes)), equal_pairs(whole)
+    return (2 * repeats < due) & (gammaincc(repeats + 1, due) < FALSE_ALARM)

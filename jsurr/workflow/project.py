@@ -218,7 +218,7 @@ class Project:
         *,
         seed: int | None = None,
     ) -> Frame:
-        """The next runs for one output. With no distributions, they fill the box of the runs."""
+        """The next runs for one output. With no distributions, they fill the region of the runs."""
         runs, index = self.runs, self.runs.output(output)
         goal = None if measure is None else parse_measure(measure, runs.tails[index])
         evidence, (x, y, _) = self._tested(index)

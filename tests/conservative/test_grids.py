@@ -13,6 +13,7 @@ import jsurr as js
 pytestmark = pytest.mark.xdist_group("grids")
 RANDOM = np.random.default_rng(0)
 SQUARE = js.Inputs(dict.fromkeys("ab", js.Uniform(0, 1)))
+PLANE = js.ResponseSurface(1)
 NEW = RANDOM.random((500, 2))
 HULLS, SPEEDS = RANDOM.random((10, 2)), np.linspace(0, 1, 5)
 SWEEPS = np.array([[*hull, speed] for hull in HULLS for speed in SPEEDS])
@@ -125,3 +126,21 @@ def test_a_new_family_gets_an_interval_if_it_is_no_further_out_than_the_old_were
 def test_the_families_of_public_data(data, name, count, inputs):
     runs = js.read_runs(data / "uci" / name)
     assert (runs.family_count, len(runs.input_names)) == (count, inputs)
+
+
+def test_a_grid_is_no_random_sample_but_a_draw_of_its_points_is():
+    def reason(x, weights=None):
+        return js.estimate_risk(PLANE, x, x @ [1, 2], None, js.Mean(), weights=weights).reason
+
+    x = grid(5, 10)
+    assert "not a random sample" in reason(x)
+    assert reason(x, 1 + x[:, 0]) is None
+    assert {reason(x[np.random.default_rng(seed).integers(50, size=50)]) for seed in range(50)} == {
+        None
+    }
+
+
+def test_inputs_that_are_linked_in_the_runs_stay_linked():
+    x = RANDOM.random((50, 2))
+    project = js.Project.fit(table(np.c_[x, 2 * x[:, 0]], x[:, 0]), model="quadratic")
+    np.testing.assert_allclose(project.sensitivity()["y"].effects, [0.5, 0, 0.5], atol=0.05)
