@@ -21,29 +21,29 @@ from jsurr.workflow.summary import summaries
 # The doubt between levels was chosen on the first four and on six more, and not on the rest.
 PROBLEMS = ("Ishigami", "exponential", "yielding", "late kink")
 PROBLEMS += ("four branches", "products", "resonance", "Friedman", "cantilever")
-MOST_RUNS, SEEDS, NEW_POINTS, TRUTH_POINTS = 400, 5, 2000, 2**20
+MOST_RUNS, SEEDS, NEW_POINTS, TRUTH_POINTS = 400, 5, 2000, 2**18
 
 
-def spaced(inputs, count, random):
-    """Even values of each input, which stop short of its ends by up to 3 %."""
-    ends = random.uniform(0, 0.03, (2, len(inputs)))
-    return np.linspace(*np.asarray(inputs.quantiles([ends[0], 1 - ends[1]])), count)
+def spaced(inputs, count):
+    return np.linspace(*np.array([(each.low, each.high) for each in inputs.distributions]).T, count)
 
 
-def boxed(inputs):
-    """Grids go with ranges. These hold 99 % of each input."""
-    ends = np.asarray(inputs.quantiles(np.outer([0.005, 0.995], np.ones(len(inputs)))))
-    return inputs.replaced(tuple(map(js.Uniform, *ends)))
+def boxed(inputs, random):
+    """Grids go with ranges. These leave out up to 2 % of each input at either end."""
+    ends = random.uniform(0.002, 0.02, (2, len(inputs)))
+    return inputs.replaced(
+        tuple(map(js.Uniform, *np.asarray(inputs.quantiles([ends[0], 1 - ends[1]]))))
+    )
 
 
 def grid(count, inputs, random, key):
-    return np.array([*itertools.product(*spaced(inputs, count, random).T)])
+    return np.array([*itertools.product(*spaced(inputs, count).T)])
 
 
 def sweeps(inputs, random, key):
     x = np.repeat(np.asarray(js.latin_hypercube(inputs, 20, key=key)), 5, axis=0)
     swept = random.integers(len(inputs))
-    x[:, swept] = np.tile(spaced(inputs, 5, random)[:, swept], 20)
+    x[:, swept] = np.tile(spaced(inputs, 5)[:, swept], 20)
     return x
 
 
@@ -69,19 +69,22 @@ def with_a_category(simulate):
 
 
 def trials(design, name):
-    inputs, simulate, key = SIMULATORS[name].inputs, SIMULATORS[name], jax.random.key(100)
-    if design == CATEGORY:
-        inputs, simulate = with_a_category(simulate)
-    elif DESIGNS[design] is not latin:
-        inputs = boxed(inputs)
-    sample = np.asarray(js.sobol_design(inputs, TRUTH_POINTS, key=key))
-    outputs, names = np.asarray(simulate(sample, key)), list(inputs.names)
-    new, truth = pd.DataFrame(sample[:NEW_POINTS], columns=names), outputs[:NEW_POINTS]
     for seed in range(SEEDS):
-        design_key, noise_key = jax.random.split(jax.random.key(seed))
-        x = DESIGNS[design](inputs, np.random.default_rng(seed), design_key)
-        if len(x) > MOST_RUNS:
+        inputs, simulate, random = (
+            SIMULATORS[name].inputs,
+            SIMULATORS[name],
+            np.random.default_rng(seed),
+        )
+        if design == CATEGORY:
+            inputs, simulate = with_a_category(simulate)
+        elif DESIGNS[design] is not latin:
+            inputs = boxed(inputs, random)
+        design_key, noise_key, key = jax.random.split(jax.random.key(seed), 3)
+        if len(x := DESIGNS[design](inputs, random, design_key)) > MOST_RUNS:
             return
+        sample = np.asarray(js.sobol_design(inputs, TRUTH_POINTS, key=key))
+        outputs, names = np.asarray(simulate(sample, key)), list(inputs.names)
+        new, truth = pd.DataFrame(sample[:NEW_POINTS], columns=names), outputs[:NEW_POINTS]
         runs = pd.DataFrame(x, columns=names).assign(output=simulate(x, noise_key))
         project = js.Project.fit(runs, model="auto", categories=names[: design == CATEGORY])
         project = dataclasses.replace(
@@ -107,11 +110,8 @@ def main():
     intervals = ("points with an interval", "inside it", "on the worst problem")
     print_header("design", "fits", *errors, *intervals, "finite bounds", "too low", "excess")
     for design in filter(re.compile("".join(sys.argv[1:])).search, DESIGNS):
-        found = []
-        for name in PROBLEMS:
-            found += trials(design, name)
-            jax.clear_caches()
-        table = pd.DataFrame(found)
+        table = pd.DataFrame([trial for name in PROBLEMS for trial in trials(design, name)])
+        jax.clear_caches()
         inside, bounds = (
             table.groupby("problem").inside.mean(),
             table.bound[np.isfinite(table.bound)],

@@ -8,7 +8,7 @@ import pytest
 import jsurr as js
 
 ROOT = Path(__file__).parent.parent
-PAGES = ["inputs", "models", "validation", "risk", "conservative", "jax", "architecture"]
+PAGES = ["inputs", "models", "validation", "grids", "risk", "conservative", "jax", "architecture"]
 ANALYSES = ["inputs", "risk-bound", "decisions"]
 
 

@@ -90,6 +90,8 @@ def test_a_project_round_trips(read, tmp_path):
         ("std = 1", "std = -1", r"\[inputs.load\]: std must be positive"),
         ("std = 1", 'std = "1 kN"', "std: '1 kN' is not a number"),
         ("std = 1", "std = 1,5", "not valid TOML.*line 10"),
+        pytest.param("std = 1", "std = " + "[" * 5000, "not valid TOML", id="deep"),
+        pytest.param("std = 1", "std = " + "9" * 400, "std: the number is too large", id="long"),
         ("Distribution", "distrbution", 'Did you mean "distribution"'),
         ("unit", "unti", 'Did you mean "unit"'),
         ("high = 9", "mode = 9", 'no key "mode"'),
