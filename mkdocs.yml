@@ -1,5 +1,6 @@
 site_name: jsurr
 theme: readthedocs
+extra_css: [style.css]
 strict: true
 validation:
   anchors: warn

@@ -22,9 +22,10 @@ class SurrogateRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
     NumPy arrays go in and out, so it needs no ``enable_x64``, nor do the processes of a search.
     After ``fit``, the surrogate is ``surrogate_``.
 
-    >>> import jsurr as js
-    >>> SurrogateRegressor(js.ResponseSurface(1)).fit([[0], [1], [2]], [1, 3, 5]).predict([[4]])
-    array([9.])
+    Examples:
+        >>> import jsurr as js
+        >>> SurrogateRegressor(js.ResponseSurface(1)).fit([[0], [1], [2]], [1, 3, 5]).predict([[4]])
+        array([9.])
     """
 
     def __init__(self, model: Model | None = None) -> None:

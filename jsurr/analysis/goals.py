@@ -21,8 +21,9 @@ _CONVEX = "Use an AVaR or the mean, or in a limit a buffered failure probability
 class RiskOf:
     """A measure of one column of y. Compare it with a number to make a limit.
 
-    >>> (RiskOf(AVaR(0.9), output=1) <= 0.11).bound
-    0.11
+    Examples:
+        >>> (RiskOf(AVaR(0.9), output=1) <= 0.11).bound
+        0.11
     """
 
     measure: Measure

@@ -58,10 +58,11 @@ def leaderboard(
 ) -> Any:
     """Cross-validate every model. For ``y`` of shape (n, q), a list of q leaderboards.
 
-    >>> import jsurr as js
-    >>> models = [js.ResponseSurface(degree) for degree in (0, 1, 5)]
-    >>> leaderboard(models, [0, 1, 2, 3], [0, 2, 4, 7]).best.label
-    'ResponseSurface (degree 1)'
+    Examples:
+        >>> import jsurr as js
+        >>> models = [js.ResponseSurface(degree) for degree in (0, 1, 5)]
+        >>> leaderboard(models, [0, 1, 2, 3], [0, 2, 4, 7]).best.label
+        'ResponseSurface (degree 1)'
     """
     models, runs = as_models("leaderboard", models), as_runs(x, y, weights, models)
     columns = runs.y.reshape(len(runs.y), -1).T

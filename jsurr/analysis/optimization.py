@@ -50,6 +50,8 @@ TIGHT, SETTLED = 4, 2e-3
 
 @dataclasses.dataclass(frozen=True, repr=False)
 class Optimum:
+    """The chosen ``design``, its ``cost`` and its limits' ``risks``; or the ``reason`` for none."""
+
     nearest: dict[str, float]  # the best design; or, if none is feasible, the nearest to it
     cost: float  # there
     limits: list[Limit]

@@ -70,11 +70,12 @@ def propagate(
     It resolves probabilities of 1e-6 and below. The surrogate is taken as exact;
     ``estimate_risk`` bounds its error too.
 
-    >>> import jsurr as js
-    >>> inputs = js.Inputs({"load": js.Normal(0, 1)})
-    >>> rare = propagate(lambda x: x[:, 0], inputs, js.FailureProbability(4.7534))
-    >>> f"{rare.estimate:.1e}"
-    '1.0e-06'
+    Examples:
+        >>> import jsurr as js
+        >>> inputs = js.Inputs({"load": js.Normal(0, 1)})
+        >>> rare = propagate(lambda x: x[:, 0], inputs, js.FailureProbability(4.7534))
+        >>> f"{rare.estimate:.1e}"
+        '1.0e-06'
     """
     found = _propagate(*_checked(surrogate, inputs, measure, key, samples))
     require_finite(found.estimate)
@@ -94,10 +95,11 @@ def risk_gradient(
     A normal, lognormal, Gumbel, Weibull or gamma input stays in its family. Any other is shifted
     and stretched.
 
-    >>> import jsurr as js
-    >>> inputs = js.Inputs({"load": js.Normal(0, 1)})
-    >>> risk_gradient(lambda x: 3 * x[:, 0], inputs, js.AVaR(0.9)).by_std.round(2)
-    Array([5.26], dtype=float64)
+    Examples:
+        >>> import jsurr as js
+        >>> inputs = js.Inputs({"load": js.Normal(0, 1)})
+        >>> risk_gradient(lambda x: 3 * x[:, 0], inputs, js.AVaR(0.9)).by_std.round(2)
+        Array([5.26], dtype=float64)
     """
     found = _risk_gradient(*_checked(surrogate, inputs, measure, key, samples))
     require_finite(found.by_mean + found.by_std)

@@ -78,12 +78,13 @@ def estimate_risk(
         groups: labels of the runs that are held out together. None finds their ``families``.
         samples: how often the surrogate is evaluated.
 
-    >>> import jsurr as js
-    >>> truss = js.problems.truss
-    >>> x = js.latin_hypercube(truss.inputs, 80, key=jax.random.key(0))
-    >>> risk = estimate_risk(js.PCE(truss.inputs), x, truss(x), truss.inputs, js.AVaR(0.9))
-    >>> bool(truss.reference.avar[0.9] < risk.upper < 0.106), risk.reason
-    (True, None)
+    Examples:
+        >>> import jsurr as js
+        >>> truss = js.problems.truss
+        >>> x = js.latin_hypercube(truss.inputs, 80, key=jax.random.key(0))
+        >>> risk = estimate_risk(js.PCE(truss.inputs), x, truss(x), truss.inputs, js.AVaR(0.9))
+        >>> bool(truss.reference.avar[0.9] < risk.upper < 0.106), risk.reason
+        (True, None)
     """
     model, runs = as_model(model), as_runs(x, y, weights, (model, inputs))
     several = isinstance(measure, Sequence)

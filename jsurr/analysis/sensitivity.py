@@ -62,6 +62,8 @@ class _Shares(Readable):
 
 
 class SobolIndices(_Shares):
+    """The ``first`` and ``total`` shares of the variance, each with its standard error."""
+
     first: Array  # of each input alone
     total: Array  # with all its interactions
     first_error: Array  # standard errors of the sampling; 0 where the indices are exact
@@ -74,6 +76,8 @@ class SobolIndices(_Shares):
 
 
 class ShapleyEffects(_Shares):
+    """Each input's share of the variance as ``effects``, with its standard ``error``."""
+
     effects: Array  # they sum to 1
     error: Array
 
@@ -94,10 +98,11 @@ def sobol(
     For a PCE of these inputs they are exact, from its coefficients. Any other surrogate or JAX
     function is evaluated ``samples * (d + 2)`` times. Its own error is not in the error bars.
 
-    >>> import jsurr as js
-    >>> inputs = js.Inputs({"a": js.Uniform(0, 1), "b": js.Uniform(0, 1)})
-    >>> sobol(lambda x: x[:, 0] + 2 * x[:, 1], inputs).total.round(3)
-    Array([0.2, 0.8], dtype=float64)
+    Examples:
+        >>> import jsurr as js
+        >>> inputs = js.Inputs({"a": js.Uniform(0, 1), "b": js.Uniform(0, 1)})
+        >>> sobol(lambda x: x[:, 0] + 2 * x[:, 1], inputs).total.round(3)
+        Array([0.2, 0.8], dtype=float64)
     """
     require_x64()
     if not as_inputs(inputs).independent:

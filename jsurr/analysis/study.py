@@ -50,6 +50,8 @@ class Entry:
 
 @dataclasses.dataclass(frozen=True, repr=False)
 class Study:
+    """The ``leaderboard`` of the standard models, and their blend. It prints as a table."""
+
     runs: int
     dimension: int
     spread: float  # the standard deviation of y

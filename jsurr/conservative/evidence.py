@@ -16,10 +16,10 @@ from jsurr.core.many_fits import on_host_if_known
 from jsurr.core.model import Model
 from jsurr.core.refits import closed_form, deal, refit_folds
 from jsurr.core.surrogate import Surrogate
-from jsurr.models.families import count_distinct, family_of_row
+from jsurr.models.families import family_of_row
 from jsurr.models.levels import Levels
 from jsurr.models.posterior import without_variance
-from jsurr.models.redundancy import first_at_each_point
+from jsurr.models.redundancy import count_distinct, first_at_each_point
 from jsurr.numerics.checks import is_traced
 from jsurr.numerics.compiling import compiled
 

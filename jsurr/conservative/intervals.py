@@ -30,9 +30,10 @@ def safety_margin(errors: Any, level: float, side: str = "upper", weights: Any =
     ``"upper"`` margin to a prediction, subtract the ``"lower"``, or go ``"both"`` ways. n errors
     support a level of ``n / (n + 1)`` at most; beyond that the margin is infinite.
 
-    >>> errors = [-4, -3, -2, -1, 0, 1, 2, 3, 4]
-    >>> float(safety_margin(errors, 0.8)), float(safety_margin(errors, 0.95))
-    (3.0, inf)
+    Examples:
+        >>> errors = [-4, -3, -2, -1, 0, 1, 2, 3, 4]
+        >>> float(safety_margin(errors, 0.8)), float(safety_margin(errors, 0.95))
+        (3.0, inf)
     """
     require_x64()
     errors = as_sample("errors", errors)

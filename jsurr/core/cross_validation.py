@@ -72,9 +72,10 @@ def cross_validate(
     The default is leave-one-out. ``folds`` deals the runs into that many shuffled folds, and
     rows with the same label in ``groups`` are held out together.
 
-    >>> import jsurr as js
-    >>> js.cross_validate(js.ResponseSurface(degree=0), [0, 1, 2], [0, 0, 3]).errors.round(9)
-    Array([-1.5, -1.5,  3. ], dtype=float64)
+    Examples:
+        >>> import jsurr as js
+        >>> js.cross_validate(js.ResponseSurface(degree=0), [0, 1, 2], [0, 0, 3]).errors.round(9)
+        Array([-1.5, -1.5,  3. ], dtype=float64)
     """
     model, runs = as_model(model), as_runs(x, y, weights, model)
     result = validate(model, runs, folds, groups)

@@ -16,6 +16,8 @@ from jsurr.numerics.trees import select
 
 
 class Failure(enum.IntEnum):
+    """The codes in ``diagnostics.failure``. ``diagnostics.reason()`` puts one in words."""
+
     NONE = 0
     INVALID_DATA = 1
     TOO_FEW_RUNS = 2

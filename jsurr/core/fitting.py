@@ -32,10 +32,11 @@ def fit(model: Model, x: Any, y: Any, weights: Any = None) -> Any:
     output where that output is NaN. A failure raises ``FitError``; under ``jit`` or ``vmap`` it
     lands in ``surrogate.diagnostics`` and makes the predictions NaN.
 
-    >>> import jsurr as js
-    >>> line = js.fit(js.ResponseSurface(degree=1), [0, 1, 2], [1, 3, 5])
-    >>> round(float(line(10)), 9)
-    21.0
+    Examples:
+        >>> import jsurr as js
+        >>> line = js.fit(js.ResponseSurface(degree=1), [0, 1, 2], [1, 3, 5])
+        >>> round(float(line(10)), 9)
+        21.0
     """
     model, runs = pad(as_model(model), as_runs(x, y, weights, model))
     surrogate = (

@@ -26,10 +26,11 @@ class Inputs(eqx.Module):
     ``correlation`` joins them by a Gaussian copula: it gives, for pairs of names, the correlation
     of the two inputs' normal scores. Other pairs are independent.
 
-    >>> import jsurr as js
-    >>> inputs = js.Inputs({"load": js.Gumbel(mean=5e4, std=7.5e3), "area": js.Uniform(1, 3)})
-    >>> inputs.sample(80, key=jax.random.key(0)).shape
-    (80, 2)
+    Examples:
+        >>> import jsurr as js
+        >>> inputs = js.Inputs({"load": js.Gumbel(mean=5e4, std=7.5e3), "area": js.Uniform(1, 3)})
+        >>> inputs.sample(80, key=jax.random.key(0)).shape
+        (80, 2)
     """
 
     names: tuple[str, ...] = eqx.field(static=True)

@@ -35,6 +35,8 @@ from jsurr.risk.measure import Measure
 
 @dataclasses.dataclass(frozen=True)
 class Refinement:
+    """The runs that ``refine`` made, their surrogate, and the last bound as ``risk``."""
+
     x: np.ndarray
     y: np.ndarray
     surrogate: Surrogate

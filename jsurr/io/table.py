@@ -15,6 +15,8 @@ from jsurr.numerics.spelling import find_name
 
 @dataclasses.dataclass(frozen=True)
 class Table:
+    """Named columns as arrays, with ``remarks`` on what was decided about the file."""
+
     inputs: list[str]
     outputs: list[str]
     x: np.ndarray  # (runs, inputs); a category holds the place of its level, from 0

@@ -69,10 +69,11 @@ class WithCategories(Model):
         model: any model that takes no ``Inputs``.
         levels: for each category's column, how many levels it has. They are 0, 1, 2 and so on.
 
-    >>> import jsurr as js
-    >>> by_level = js.fit(WithCategories(js.ResponseSurface(1), {0: 3}), [0, 1, 2], [5, 9, 6])
-    >>> round(float(by_level(1)), 9)
-    9.0
+    Examples:
+        >>> import jsurr as js
+        >>> by_level = js.fit(WithCategories(js.ResponseSurface(1), {0: 3}), [0, 1, 2], [5, 9, 6])
+        >>> round(float(by_level(1)), 9)
+        9.0
     """
 
     model: Model

@@ -14,7 +14,7 @@ from jaxtyping import Array, Bool, Float, Int
 from jsurr.core.arguments import as_runs
 from jsurr.core.padding import pad_runs, padded_size
 from jsurr.models.levels import SHARED
-from jsurr.models.redundancy import entry_hashes, to_six_digits
+from jsurr.models.redundancy import count_distinct, entry_hashes, to_six_digits
 from jsurr.numerics.compiling import compiled
 
 # Fewer families than these cannot test a model; their inputs count as levels instead.
@@ -29,9 +29,10 @@ def families(x: Any) -> Any:
     An input was swept if, without it, three runs in ten would repeat another. On a full grid
     that leaves a single family, so there only the repeats of a point share a label.
 
-    >>> hulls = np.random.default_rng(0).random((5, 2))
-    >>> families([[*hull, speed] for hull in hulls for speed in (1, 2)])
-    array([0, 0, 1, 1, 2, 2, 3, 3, 4, 4])
+    Examples:
+        >>> hulls = np.random.default_rng(0).random((5, 2))
+        >>> families([[*hull, speed] for hull in hulls for speed in (1, 2)])
+        array([0, 0, 1, 1, 2, 2, 3, 3, 4, 4])
     """
     runs = as_runs(x, np.zeros(np.shape(x)[:1]), None)
     count, (x, _, weights) = len(runs.x), pad_runs(runs, padded_size(len(runs.x)))
@@ -43,10 +44,6 @@ def families(x: Any) -> Any:
 class _Search(NamedTuple):
     hashes: Int[Array, "d n"]  # 0 for a swept input
     found: Bool[Array, ""]
-
-
-def count_distinct(keys: Array) -> Array:
-    return 1 + jnp.count_nonzero(jnp.diff(jnp.sort(keys)))
 
 
 def _hashes(x: Array, present: Array) -> Int[Array, "d n"]:

@@ -5,6 +5,7 @@ import math
 from typing import Any
 
 import equinox as eqx
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Scalar
@@ -15,10 +16,11 @@ from jsurr.errors import JsurrError
 from jsurr.models.correlations import Kernel, Product, Radial, WithSlopes
 from jsurr.models.kernel_runs import Frame, KernelRuns, standardise
 from jsurr.models.kernels import FACTORS, RADIAL_CORRELATIONS
-from jsurr.models.levels import Levels
+from jsurr.models.levels import SHARED
 from jsurr.models.polynomials import PolynomialModel, ResponseSurface
 from jsurr.models.posterior import KrigingSurrogate
 from jsurr.models.process import Parameters, solve
+from jsurr.models.redundancy import count_distinct
 from jsurr.models.tuning import LOG_NUGGET_BOUNDS, LOG_THETA_BOUNDS, tune
 from jsurr.numerics.checks import as_choice, as_count, as_entries, as_non_negative
 from jsurr.numerics.scaling import Scaling
@@ -160,8 +162,8 @@ class Kriging(Model):
 
 def _with_plain_mean_on_a_grid(frame: Frame, runs: KernelRuns) -> tuple[Frame, KernelRuns]:
     """There the likeliest constant can lie so far off that it shows between the levels."""
-    levels = Levels.of(runs.points, runs.present, jnp.arange(len(runs.present)))
-    free = jnp.any(runs.informative & (levels.counts == 0)) | ~jnp.any(runs.informative)
+    counts = jax.vmap(count_distinct, 1)(jax.lax.stop_gradient(runs.points))
+    free = (jnp.max(counts) > SHARED * runs.size) | (jnp.max(counts) == 1)
     runs = runs._replace(trend=free * runs.trend, dropped=jnp.where(free, runs.dropped, 1.0))
     return dataclasses.replace(frame, transform=free * frame.transform), runs
 

@@ -29,10 +29,11 @@ class Exponentiated(Wrapper):
 class LogOutput(Model):
     """Fits ``model`` to ``log y`` and predicts the exponential: for noisy runs, their median.
 
-    >>> import jsurr as js
-    >>> growth = js.fit(LogOutput(js.ResponseSurface(1)), [0, 1, 2], [1, 10, 100])
-    >>> round(float(growth(3)), 6)
-    1000.0
+    Examples:
+        >>> import jsurr as js
+        >>> growth = js.fit(LogOutput(js.ResponseSurface(1)), [0, 1, 2], [1, 10, 100])
+        >>> round(float(growth(3)), 6)
+        1000.0
     """
 
     model: Model

@@ -22,9 +22,10 @@ class NewRBE(Model):
     That is one unknown too many. This takes the basic solution: pivoted QR orders the units, and
     those that add nothing get the weight 0. Unlike the least-norm one, it follows a shift of y.
 
-    >>> import jsurr as js
-    >>> round(float(js.fit(NewRBE(), [1, 2, 3], [2, 4.1, 5.9])(1.5)), 5)
-    2.80543
+    Examples:
+        >>> import jsurr as js
+        >>> round(float(js.fit(NewRBE(), [1, 2, 3], [2, 4.1, 5.9])(1.5)), 5)
+        2.80543
     """
 
     spread: float

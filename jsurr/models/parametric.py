@@ -87,10 +87,11 @@ class Parametric(Model):
             over y's variance. With a penalty there may be more parameters than runs.
         max_steps: when to give up.
 
-    >>> import jsurr as js
-    >>> law = Parametric(lambda p, x: p["c"] * x[0] ** p["n"], {"c": 1.0, "n": 1.0})
-    >>> round(float(js.fit(law, [1, 2, 3], [5, 20, 45]).parameters["n"]), 6)
-    2.0
+    Examples:
+        >>> import jsurr as js
+        >>> law = Parametric(lambda p, x: p["c"] * x[0] ** p["n"], {"c": 1.0, "n": 1.0})
+        >>> round(float(js.fit(law, [1, 2, 3], [5, 20, 45]).parameters["n"]), 6)
+        2.0
     """
 
     numbers: tuple[Any, ...]

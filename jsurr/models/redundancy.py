@@ -19,6 +19,10 @@ def first_at_each_point(x: Array, present: Array) -> Bool[Array, " n"]:
     return _first_of_each(to_six_digits(x, present), present)
 
 
+def count_distinct(keys: Array) -> Array:
+    return 1 + jnp.count_nonzero(jnp.diff(jnp.sort(keys)))
+
+
 def to_six_digits(x: Array, present: Array) -> Array:
     """Each value as a whole number of millionths of its input's spread."""
     scaled = jax.vmap(Scaling.of(x, present / jnp.sum(present)))(x)

@@ -57,9 +57,10 @@ class ActiveSubspace(eqx.Module):
 def active_subspace(x: Any, gradients: Any, weights: Any = None) -> ActiveSubspace:
     """``gradients`` is an array shaped like ``x``, or a surrogate of one output.
 
-    >>> x = np.random.default_rng(0).normal(size=(50, 3))
-    >>> active_subspace(x, np.tile([0.0, 2.0, 0.0], (50, 1))).directions[:, 0]
-    Array([0., 1., 0.], dtype=float64)
+    Examples:
+        >>> x = np.random.default_rng(0).normal(size=(50, 3))
+        >>> active_subspace(x, np.tile([0.0, 2.0, 0.0], (50, 1))).directions[:, 0]
+        Array([0., 1., 0.], dtype=float64)
     """
     x, rows, weights = as_runs(x, np.zeros(np.shape(x)[:1]), weights)
     x, _, weights = scrub(x, rows, weights)

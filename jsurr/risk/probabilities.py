@@ -40,8 +40,9 @@ def _half_a_row(weights: Array) -> Scalar:
 class FailureProbability(Probability, Smoothable):
     """The probability of exceeding the threshold; for the lower tail, of falling short of it.
 
-    >>> float(FailureProbability(3)([1, 2, 3, 4]))
-    0.25
+    Examples:
+        >>> float(FailureProbability(3)([1, 2, 3, 4]))
+        0.25
     """
 
     def evaluate(self, values: Array, weights: Array) -> Scalar:
@@ -66,8 +67,9 @@ class FailureProbability(Probability, Smoothable):
 class BufferedFailureProbability(Probability):
     """The probability of the tail whose mean is the threshold. It is at least the plain one.
 
-    >>> float(BufferedFailureProbability(3.5)([1, 2, 3, 4]))
-    0.5
+    Examples:
+        >>> float(BufferedFailureProbability(3.5)([1, 2, 3, 4]))
+        0.5
     """
 
     def evaluate(self, values: Array, weights: Array) -> Scalar:

@@ -77,8 +77,9 @@ class _MeanPlus(QuadrangleMeasure):
 class MeanStd(_MeanPlus):
     """The mean plus ``factor`` standard deviations, which divide by n and not by n - 1.
 
-    >>> float(MeanStd(2.0)([1.0, 3.0]))
-    4.0
+    Examples:
+        >>> float(MeanStd(2.0)([1.0, 3.0]))
+        4.0
     """
 
     def evaluate_error(self, values: Array, weights: Array) -> Scalar:
@@ -129,9 +130,10 @@ class Quadrangle(QuadrangleMeasure):
     Its risk is the optimised uncertainty equivalent, the least of ``d + E v(Y - d)`` over ``d``.
     ``v`` is a convex JAX function of one number, with ``v(0) = 0`` and ``v(z) >= z``.
 
-    >>> doubled_losses = Quadrangle(regret=lambda z: 2 * jnp.maximum(z, 0))
-    >>> round(float(doubled_losses([1.0, 2.0, 3.0, 4.0])), 9)
-    3.5
+    Examples:
+        >>> doubled_losses = Quadrangle(regret=lambda z: 2 * jnp.maximum(z, 0))
+        >>> round(float(doubled_losses([1.0, 2.0, 3.0, 4.0])), 9)
+        3.5
     """
 
     function: Callable[[Array], Array] = eqx.field(static=True)

@@ -62,8 +62,9 @@ class AtLevel(RiskMeasure):
 class AVaR(AtLevel, QuadrangleMeasure):
     """Average value at risk: the mean of the worst ``1 - level`` of the outcomes.
 
-    >>> float(AVaR(0.5)([1.0, 2.0, 3.0, 4.0])), float(AVaR(0.5, tail="lower")([1, 2, 3, 4]))
-    (3.5, 1.5)
+    Examples:
+        >>> float(AVaR(0.5)([1.0, 2.0, 3.0, 4.0])), float(AVaR(0.5, tail="lower")([1, 2, 3, 4]))
+        (3.5, 1.5)
     """
 
     def __init__(self, level: float | Array, *, tail: str = "upper") -> None:
@@ -82,8 +83,9 @@ class AVaR(AtLevel, QuadrangleMeasure):
 class Quantile(AtLevel, Smoothable):
     """The value that the worst ``1 - level`` of the outcomes lie beyond.
 
-    >>> float(Quantile(0.8)(range(1, 11)))
-    8.0
+    Examples:
+        >>> float(Quantile(0.8)(range(1, 11)))
+        8.0
     """
 
     def __init__(self, level: float | Array, *, tail: str = "upper") -> None:

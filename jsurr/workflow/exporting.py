@@ -22,12 +22,13 @@ def export(fitted: Surrogate | Project, to: str = "python", *, name: str = "jsur
 
     ``name`` starts the C file's symbols, so that several models can be linked together.
 
-    >>> import jsurr as js
-    >>> print(export(js.fit(js.ResponseSurface(2), [0, 1, 2, 3], [1, 2, 9, 22]), "formula"))
-    y = 1
-        - 2 * x1
-        + 3 * x1^2
-    <BLANKLINE>
+    Examples:
+        >>> import jsurr as js
+        >>> print(export(js.fit(js.ResponseSurface(2), [0, 1, 2, 3], [1, 2, 9, 22]), "formula"))
+        y = 1
+            - 2 * x1
+            + 3 * x1^2
+        <BLANKLINE>
     """
     require_x64()
     as_instance("fitted", fitted, Surrogate | Project, "the result of js.fit")
