@@ -109,6 +109,15 @@ def test_every_route_names_a_mistake(routes, route, data, message):
         routes[route]("quadratic", *data)
 
 
+@pytest.mark.parametrize(
+    ("x", "message"),
+    [(X[:6, :2], "held-out runs failed.* 5 usable runs"), (0 * X[:6], "no input varies")],
+)
+def test_a_project_states_no_error_that_it_could_not_test(x, message):
+    with pytest.raises(ValueError, match=message):
+        js.Project.fit(table(x, Y[:6]), model="quadratic")
+
+
 def test_under_jit_a_mistake_in_the_values_gives_nan(routes):
     for x, y in ((np.where(X[3, 1] == X, np.nan, X), Y), (X, np.where(Y[3] == Y, np.inf, Y))):
         assert np.isnan(routes["jit"]("quadratic", x, y, POINTS)).all()

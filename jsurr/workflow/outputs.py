@@ -89,7 +89,7 @@ def check_output(runs: NamedRuns, output: int, compared: bool) -> None:
     """Refuse now what a fit would refuse later, or should."""
     x, y, _ = runs.of_output(output)
     x = x[~np.isnan(y)]
-    if compared or not len(x):
+    if compared or np.all(x == x[:1]):
         require_enough_runs(encoded_points(runs, x), len(y) - len(x))
     for name, levels, codes in zip(runs.input_names, runs.levels, x.T, strict=True):
         for code in sorted(set(range(len(levels))) - set(codes)):
@@ -111,6 +111,7 @@ def _encoded(runs: NamedRuns, model: Model) -> Model:
 def tested_output(runs: NamedRuns, output: int, model: Model, progress: Progress) -> FittedOutput:
     with reporting(lambda share: progress(f"{model.label} and its refits", share)):
         evidence = fit_and_test(_encoded(runs, model), runs.of_output(output), None, runs.groups)
+    evidence.diagnostics.raise_failure(f"Testing {model.label} on held-out runs")
     return FittedOutput(model.label, evidence, None, None, len(runs.x))
 
 
