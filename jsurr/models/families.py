@@ -35,6 +35,10 @@ def families(x: Any) -> Any:
         array([0, 0, 1, 1, 2, 2, 3, 3, 4, 4])
     """
     runs = as_runs(x, np.zeros(np.shape(x)[:1]), None)
+    # Where two inputs never repeat there are none, and nothing need be compiled.
+    gaps = np.diff(np.sort(runs.x, axis=0), axis=0)
+    if np.sum(np.all(gaps > 1e-6 * np.std(runs.x, axis=0), axis=0)) > 1:
+        return np.arange(len(runs.x))
     count, (x, _, weights) = len(runs.x), pad_runs(runs, padded_size(len(runs.x)))
     labels = np.asarray(family_of_row(x, weights > 0))[:count]
     _, firsts, places = np.unique(labels, return_index=True, return_inverse=True)
