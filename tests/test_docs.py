@@ -9,14 +9,16 @@ import jsurr as js
 
 ROOT = Path(__file__).parent.parent
 PAGES = ["inputs", "models", "validation", "grids", "risk", "conservative", "jax", "architecture"]
+TUTORIALS = ["README.md", "docs/index.md"]
 ANALYSES = ["inputs", "risk-bound", "decisions"]
 
 
 @pytest.mark.parametrize(
     "pages",
     [
-        ["README.md"],
-        *([f"docs/{page}.md" for page in each] for each in (PAGES, ANALYSES, ["index"])),
+        *([f"docs/{page}.md" for page in each] for each in (PAGES, ANALYSES)),
+        # These two fit the same runs, so one process compiles for both.
+        *(pytest.param([page], marks=pytest.mark.xdist_group("tutorial")) for page in TUTORIALS),
     ],
 )
 def test_python_blocks_run(pages, tmp_path, monkeypatch):
