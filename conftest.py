@@ -11,6 +11,7 @@ from typer.testing import CliRunner
 
 import jsurr as js
 from jsurr.cli.main import app
+from jsurr.testing import count_compilations
 
 # The test workers inherit this. Their BLAS threads would otherwise spin against each other.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -33,11 +34,14 @@ def data():
     return folder
 
 
-@pytest.fixture(scope="module", autouse=True)
+@pytest.fixture(autouse=True)
 def _free_compiled_programs():
     """Each program holds memory maps, and Linux allows a process only 65,530 of them."""
-    yield
-    jax.clear_caches()
+    with count_compilations() as compilations:
+        yield
+    maps = Path("/proc/self/maps")
+    if compilations and maps.exists() and maps.read_bytes().count(b"\n") > 40_000:
+        jax.clear_caches()
 
 
 @pytest.fixture

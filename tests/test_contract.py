@@ -89,8 +89,6 @@ def test_contract(name, check):
             check(CASES[name])
         return
     check(CASES[name])
-    if check is CHECKS[-1]:
-        jax.clear_caches()
 
 
 class Level(js.Surrogate):

@@ -17,8 +17,8 @@ ANALYSES = ["inputs", "risk-bound", "decisions"]
     "pages",
     [
         *([f"docs/{page}.md" for page in each] for each in (PAGES, ANALYSES)),
-        # These two fit the same runs, so one process compiles for both.
-        *(pytest.param([page], marks=pytest.mark.xdist_group("tutorial")) for page in TUTORIALS),
+        # These fit the same runs as the commands' tests, so one process compiles for all.
+        *(pytest.param([page], marks=pytest.mark.xdist_group("truss")) for page in TUTORIALS),
     ],
 )
 def test_python_blocks_run(pages, tmp_path, monkeypatch):

@@ -27,6 +27,8 @@ REGION, REGION_RUNS = 5, 10
 NEXT_RUN_FACTOR = 2.0
 # ...and past them it grows with the prediction, times this power of its normal score.
 GROWTH_POWER = 4
+# A kernel sum varies with the batch by up to this share of its distance from the median.
+SAME_PREDICTION = 1e-6
 
 
 class Margin(NamedTuple):
@@ -79,6 +81,8 @@ def _growth(runs: SignedRuns, values: Array, weights: Array, tail: Scalar) -> Sc
     order, shares = upper_tail(values, weights, tail)
     centre = quantile(values, weights, 0.5)
     top = jnp.max(runs.predictions, where=runs.weights > 0, initial=-jnp.inf)
+    # The outcomes may include that run, and rounding must not put it beyond itself.
+    top += SAME_PREDICTION * jnp.abs(top - centre)
     values, weights = values[order], weights[order]
 
     def score(probability: Array) -> Array:

@@ -50,3 +50,12 @@ def test_a_pasted_run_is_held_out_with_its_copy():
         for rows in (np.arange(7), np.arange(14) % 7)
     )
     assert twice["RBF (cubic)"] == pytest.approx(once["RBF (cubic)"])
+
+
+def test_many_runs_take_k_folds_and_say_so(monkeypatch):
+    monkeypatch.setattr("jsurr.core.folds.MAX_RUNS_FOR_LEAVE_ONE_OUT", 10)
+    x = np.linspace(0, 1, 14)
+    result = js.study(x, np.exp(x))
+    expected = js.cross_validate(js.ResponseSurface(1), x, np.exp(x), folds=10).rmse
+    assert result.leaderboard[-1].rmse == pytest.approx(expected)
+    assert "10-fold" in str(result)

@@ -45,7 +45,8 @@ def test_a_command_does_not_overwrite_its_input(jsurr, tmp_path):
 
 
 def test_json_agrees_with_python(jsurr):
-    report = json.loads(jsurr("fit", TRUSS, "--conservative", "avar:0.9", "--json").stdout)
+    options = ["--problem", TRUSS.with_name("problem.toml"), "--conservative", "avar:0.9", "--json"]
+    report = json.loads(jsurr("fit", TRUSS, *options).stdout)
     board, table = report["deflection"]["leaderboard"], js.read_table(TRUSS)
     errors = {entry["model"]: entry["rmse"] for entry in board}
     expected = js.cross_validate(js.ResponseSurface(2), table.x, table.y[:, 0]).rmse
@@ -55,10 +56,11 @@ def test_json_agrees_with_python(jsurr):
     assert report["deflection"]["conservative"]["criterion"] == "avar:0.9"
 
 
-def test_real_data_takes_k_folds_and_says_so(jsurr, data):
-    result = jsurr("fit", data / "uci" / "yacht_hydrodynamics.data")
+def test_real_data_is_tested_by_families_and_says_so(jsurr, data):
+    path = data / "uci" / "yacht_hydrodynamics.data"
+    result = jsurr("fit", path, "--model", "linear", "--conservative", "avar:0.9")
     assert "308 runs of 6 inputs" in result.stdout
-    assert "10-fold" in result.stdout
+    assert "5-fold RMSE on new families" in result.stdout
     assert "Certificate: holds" in result.stdout
 
 

@@ -26,10 +26,11 @@ def test_engels_published_slopes(data):
 
 @pytest.mark.parametrize("order", ["FSD", "ICX"])
 @pytest.mark.parametrize("case", CASES, ids=lambda case: f"{case[0]}-{case[2]}")
-def test_dominance_is_exact_in_1000_fits_and_near_the_optimum(order, case):
+def test_dominance_is_exact_and_near_the_optimum(order, case):
+    """On a third of the designs of bench/dominance.py."""
     _, problem, runs, degree, designs = case
     excess = []
-    for x, y, surrogate in fits(order, problem, runs, degree, range(designs)):
+    for x, y, surrogate in fits(order, problem, runs, degree, range(designs // 3)):
         assert dominates(order, np.asarray(surrogate(x)), y)
         assert js.certify(surrogate, x, y, getattr(js, order)()).holds
         if len(excess) < 7:
