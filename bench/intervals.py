@@ -2,6 +2,7 @@
 
 import jax
 import numpy as np
+import pandas as pd
 
 import jsurr as js
 from bench.tables import print_header, print_row
@@ -16,9 +17,11 @@ def main():
     for name in SETS:
         (training, (x, y)), cells = split(name), []
         for model in MODELS:
-            low, high = js.fit(js.WithIntervals(model), *training).interval(x, 0.9)
-            covered = np.mean((low <= y) & (y <= high))
-            cells.append(f"{100 * covered:.1f} % within ±{(high - low)[0] / 2:.3g}")
+            project = js.Project.fit(pd.DataFrame(np.column_stack(training)), model=model)
+            found = project.predict(pd.DataFrame(x))
+            half = (found.y_high - found.y).median()
+            covered = np.mean((found.y_low <= y) & (y <= found.y_high))
+            cells.append(f"{100 * covered:.1f} % within ±{half:.3g}")
         print_row(name, len(y), *cells)
         jax.clear_caches()
 

@@ -11,19 +11,18 @@ from bench.tables import print_header, print_row
 FOLDER = Path(__file__).parents[2] / "shared" / "data" / "uci"
 # The file, its output, and the RMSE of scikit-learn's Gaussian process on this split.
 SETS = {
-    "yacht": ("yacht_hydrodynamics.data", -1, 0.364),
-    "energy, heating load": ("ENB2012_data.csv", -2, 0.431),
-    "concrete": ("Concrete_Data.csv", -1, 4.56),
-    "airfoil": ("airfoil_self_noise.dat", -1, 1.356),
+    "yacht": ("yacht_hydrodynamics.data", "y", 0.364),
+    "energy, heating load": ("ENB2012_data.csv", "Y1", 0.431),
+    "concrete": ("Concrete_Data.csv", (), 4.56),
+    "airfoil": ("airfoil_self_noise.dat", "y", 1.356),
 }
 
 
 def split(name, folder=FOLDER):
     """The training runs and the tested ones."""
     file, output, _ = SETS[name]
-    table = js.read_table(folder / file)
-    columns = np.column_stack([table.x, table.y])
-    x, y, tested = columns[:, :output], columns[:, output], np.arange(len(columns)) % 5 == 4
+    table = js.read_table(folder / file, output)
+    x, y, tested = table.x, table.y[:, 0], np.arange(len(table.x)) % 5 == 4
     return (x[~tested], y[~tested]), (x[tested], y[tested])
 
 

@@ -68,7 +68,7 @@ class Conservative(Model):
         bad = sign * y
         goal = self.criterion.training_goal(bad, weights)
         if base.trainable is None:
-            rounding = KERNEL_ROUNDING * safe_reciprocal(Scaling.of(y, weights).inverse_spread)
+            rounding = _kernel_rounding(*jax.lax.stop_gradient((base, x, y, weights)))
             interpolates, spare = jnp.asarray(True), base.diagnostics
         else:
             base, rank, rounding, convergence = retrain(
@@ -102,6 +102,15 @@ class Conservative(Model):
     @property
     def label(self) -> str:
         return f"{self.model.label} under {self.criterion.label}"
+
+
+def _kernel_rounding(surrogate: Surrogate, x: Array, y: Array, weights: Array) -> Array:
+    """Near-equal runs that conflict make it far worse, which moving x by a hair shows."""
+    nudged = x[None] * (1 + EPSILON * jnp.arange(-4, 5, 4))[:, None, None]
+    # Moved by a hair, a category's level is none, and gives NaN.
+    values = jax.lax.map(surrogate.values, nudged)
+    jitter = jnp.max(jnp.nanmax(values, axis=0) - jnp.nanmin(values, axis=0))
+    return KERNEL_ROUNDING * safe_reciprocal(Scaling.of(y, weights).inverse_spread) + 8 * jitter
 
 
 def _may_interpolate(surrogate: Surrogate, rows: int) -> bool:

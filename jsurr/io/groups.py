@@ -8,7 +8,7 @@ from jsurr.errors import JsurrError
 from jsurr.io.cells import level_key
 from jsurr.io.grid import Grid
 from jsurr.io.table import Table, find_columns
-from jsurr.models.families import LEAST_FAMILIES, families
+from jsurr.models.families import LEAST_FAMILIES, families, swept_inputs
 
 
 def read_groups(grid: Grid, names: list[str], table: Table) -> tuple[np.ndarray, list[str]]:
@@ -16,16 +16,12 @@ def read_groups(grid: Grid, names: list[str], table: Table) -> tuple[np.ndarray,
     if [name.casefold() for name in names] == ["none"]:
         return np.unique(table.x, axis=0, return_inverse=True)[1].ravel(), []
     labels = _from_columns(grid, names) if names else families(table.x)
-    _, firsts = np.unique(labels, return_index=True)
-    swept = list(
-        itertools.compress(table.inputs, np.any(table.x != table.x[firsts][labels], axis=0))
-    )
+    swept = list(itertools.compress(table.inputs, swept_inputs(table.x, labels)))
     if names or not swept:
         return labels, []
     return labels, [
-        f"The runs come in {len(firsts)} families, each a sweep of {', '.join(swept)}. A family "
-        "is held out whole, so errors and intervals are those of a new one. To predict only "
-        "within these families, add --group none."
+        f"The runs come in {labels.max() + 1} families, each a sweep of {', '.join(swept)}. The "
+        "model is tested on whole families, and within them."
     ]
 
 

@@ -41,13 +41,13 @@ def is_label(column: Column) -> bool:
 
 def other_responses(columns: list[Column], outputs: list[Column]) -> list[Column]:
     """Those with Dakota's default names; or Y1 beside the output Y2, if the inputs come first."""
-    numbered = []
-    if any(_NUMBERED_RESPONSE.fullmatch(output.name) for output in outputs):
-        last_first = itertools.takewhile(
-            lambda c: _NUMBERED_RESPONSE.fullmatch(c.name), columns[::-1]
-        )
-        numbered = list(last_first)
-    numbered *= len(numbered) < len(columns)
+
+    def is_numbered(column: Column) -> bool:
+        return _NUMBERED_RESPONSE.fullmatch(column.name) is not None
+
+    numbered = list(itertools.takewhile(is_numbered, reversed(columns)))
+    if len(numbered) == len(columns) or not any(map(is_numbered, outputs)):
+        numbered = []
     return [c for c in columns if c in numbered or _DAKOTA_RESPONSE.fullmatch(c.name)]
 
 

@@ -45,6 +45,12 @@ def families(x: Any) -> Any:
     return np.argsort(np.argsort(firsts))[places]
 
 
+def swept_inputs(x: np.ndarray, labels: np.ndarray) -> Bool[np.ndarray, " d"]:
+    """Those that vary within a family."""
+    _, firsts, places = np.unique(labels, return_index=True, return_inverse=True)
+    return np.any(np.abs(x - x[firsts][places]) > 1e-5 * np.ptp(x, axis=0), axis=0)
+
+
 class _Search(NamedTuple):
     hashes: Int[Array, "d n"]  # 0 for a swept input
     found: Bool[Array, ""]
@@ -80,9 +86,8 @@ def is_swept(x: Float[Array, "n d"], present: Bool[Array, " n"]) -> Bool[Array, 
 
     def equal_pairs(keys: Array) -> Array:
         keys = jnp.sort(jnp.where(present, keys | 1, 0))
-        return jnp.sum(
-            jnp.arange(len(keys)) - jnp.searchsorted(keys, keys), 0, float, where=keys > 0
-        )
+        earlier_equals = jnp.arange(len(keys)) - jnp.searchsorted(keys, keys)
+        return jnp.sum(earlier_equals, dtype=float, where=keys > 0)
 
     def repeats_due(own: Array) -> Array:
         return equal_pairs(whole - own) * equal_pairs(own) / equal_pairs(0 * own)

@@ -24,7 +24,7 @@ SHARED = 0.7
 MOST_LEVELS = 128
 # A curve through L levels is doubted by this over L - 2 times its sag. See bench/grids.py.
 SAG_FACTOR = 4.0
-# In that study, the doubt is in the median about this many times the true error.
+# The doubt is usually at least about this many times the true error.
 DOUBT_PER_ERROR, PROBES = 3.0, 256
 # A point is on a level if a file's digits could have rounded it off, by this share of the gap.
 ON_LEVEL = 1e-5
@@ -69,10 +69,8 @@ class Levels(eqx.Module):
     def typical_error(self, surrogate: Surrogate, x: np.ndarray, columns: list[int]) -> float:
         """At runs whose values in these columns are drawn afresh, evenly over their range."""
         random = np.random.default_rng(0)
-        points, own = x[random.integers(len(x), size=PROBES)], x[:, columns]
-        points[:, columns] = random.uniform(
-            own.min(axis=0), own.max(axis=0), (PROBES, len(columns))
-        )
+        points, low, high = x[random.integers(len(x), size=PROBES)], x.min(axis=0), x.max(axis=0)
+        points[:, columns] = random.uniform(low[columns], high[columns], (PROBES, len(columns)))
         return float(np.sqrt(np.mean(np.square(self.doubts(surrogate, points))))) / DOUBT_PER_ERROR
 
 
@@ -86,11 +84,8 @@ def _doubts(levels: Levels, surrogate: Surrogate, points: Array) -> Array:
         # The two levels below each point and the two above, where there are any.
         gap = jnp.clip(jnp.searchsorted(own, points[:, j]) - 1, 0, count.astype(int) - 2)
         nodes = own[jnp.clip(gap[None] + jnp.arange(-1, 3)[:, None], 0, count.astype(int) - 1)]
-        past, short, gaps = (
-            points[:, j] - nodes[1],
-            nodes[2] - points[:, j],
-            jnp.diff(nodes, axis=0),
-        )
+        past, short = points[:, j] - nodes[1], nodes[2] - points[:, j]
+        gaps = jnp.diff(nodes, axis=0)
         between = (count > 0) & (jnp.minimum(past, short) > ON_LEVEL * gaps[1])
 
         def measured() -> Array:

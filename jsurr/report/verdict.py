@@ -27,7 +27,7 @@ def accuracy(summary: Summary) -> str:
     return (
         f"{start} On {summary.held_out} that it had not seen, it typically missed by "
         f"{summary.with_unit(summary.fitted.rmse, 2)}, which is {share:.1%} of the standard "
-        f"deviation between runs.{summary.of_levels}"
+        f"deviation between runs.{summary.of_levels}{summary.within_families}"
     )
 
 

@@ -57,21 +57,34 @@ class FittedOutput:
     study: Study | None  # None if the model was named
     conservative: ConservativeFit | None
     runs: int  # the evidence has padding after these
+    errors_within: np.ndarray | None  # if there are families: each run's, given the rest of its own
 
     @property
     def errors(self) -> np.ndarray:
         """y minus its held-out prediction; NaN for a failed run or a repeated point."""
-        return np.where(np.asarray(self.evidence.tested), self.evidence.errors, np.nan)[: self.runs]
+        return _errors(self.evidence, self.runs)
 
     @property
     def rmse(self) -> float:
-        return float(np.sqrt(np.nanmean(self.errors**2)))
+        return _root_mean_square(self.errors)
+
+    @property
+    def rmse_within(self) -> float | None:
+        return None if self.errors_within is None else _root_mean_square(self.errors_within)
 
     @property
     def folds(self) -> int | None:
         """None is leave-one-out."""
         folds = np.asarray(self.evidence.folds)[np.asarray(self.evidence.tested)]
         return None if len(set(folds)) == len(folds) else len(set(folds))
+
+
+def _errors(evidence: Evidence, runs: int) -> np.ndarray:
+    return np.where(np.asarray(evidence.tested), evidence.errors, np.nan)[:runs]
+
+
+def _root_mean_square(errors: np.ndarray) -> float:
+    return float(np.sqrt(np.nanmean(np.square(errors))))
 
 
 def level_counts(runs: NamedRuns) -> tuple[int, ...]:
@@ -109,10 +122,20 @@ def _encoded(runs: NamedRuns, model: Model) -> Model:
 
 
 def tested_output(runs: NamedRuns, output: int, model: Model, progress: Progress) -> FittedOutput:
-    with reporting(lambda share: progress(f"{model.label} and its refits", share)):
-        evidence = fit_and_test(_encoded(runs, model), runs.of_output(output), None, runs.groups)
-    evidence.diagnostics.raise_failure(f"Testing {model.label} on held-out runs")
-    return FittedOutput(model.label, evidence, None, None, len(runs.x))
+    count = len(runs.x)
+    groupings = [runs.groups, np.arange(count)] if runs.family_count else [runs.groups]
+
+    def tested(index: int) -> Evidence:
+        task = f"{model.label} and its refits"
+        with reporting(lambda share: progress(task, (index + share) / len(groupings))):
+            found = fit_and_test(
+                _encoded(runs, model), runs.of_output(output), None, groupings[index]
+            )
+        found.diagnostics.raise_failure(f"Testing {model.label} on held-out runs")
+        return found
+
+    evidence, within = tested(0), _errors(tested(1), count) if runs.family_count else None
+    return FittedOutput(model.label, evidence, None, None, count, within)
 
 
 def comparisons(
@@ -137,5 +160,5 @@ def comparisons(
 def _certified(surrogate: Any, model: Conservative, text: str, runs: Runs) -> ConservativeFit:
     margin = certify(surrogate, runs.x, runs.y, model.criterion, runs.weights).margin
     excess = (np.asarray(surrogate(runs.x)) - runs.y)[runs.weights > 0]
-    figures = (margin, np.nanmean(excess), np.sqrt(np.nanmean(excess**2)))
+    figures = (margin, np.nanmean(excess), _root_mean_square(excess))
     return ConservativeFit(model.label, text, surrogate, *map(float, figures))

@@ -12,6 +12,7 @@ from jsurr.io.frames import Frame, pandas
 from jsurr.io.named_runs import NamedRuns
 from jsurr.io.points import Points
 from jsurr.models.categories import indicator_widths
+from jsurr.models.families import swept_inputs
 from jsurr.numerics.checks import as_level
 from jsurr.workflow.outputs import FittedOutput, encoded_points, level_counts
 
@@ -39,7 +40,12 @@ def tabulate(
     for output, (name, fitted) in enumerate(zip(runs.output_names, fits, strict=True)):
         beyond, remote = places[pattern_of.flat[output]]
         inside, outside = _margins(np.asarray(runs.x), fitted.errors, level)
-        half = np.where(remote, np.inf, np.where(beyond.any(axis=1), outside, inside))
+        half = np.where(beyond.any(axis=1), outside, inside)
+        if fitted.errors_within is not None:
+            known = _in_a_known_family(runs, patterns[pattern_of.flat[output]], x)
+            within, _ = _margins(np.asarray(runs.x), np.asarray(fitted.errors_within), level)
+            half[known & ~beyond.any(axis=1)] = within
+        half[remote] = np.inf
         doubts = np.asarray(fitted.evidence.levels.doubts(fitted.evidence.surrogate, x))
         half, untested = half + doubts, untested | np.isinf(doubts)
         half[np.isinf(half)] = np.nan
@@ -74,6 +80,18 @@ def tabulate(
     )
     table.attrs["remarks"] = remarks
     return table
+
+
+def _in_a_known_family(runs: NamedRuns, present: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Whether a point equals a run that succeeded, to five digits, in all that was not swept."""
+    from scipy.spatial import KDTree  # slow to import
+
+    x = np.asarray(runs.x)
+    fixed = ~swept_inputs(x, np.asarray(runs.groups)) & (np.ptp(x, axis=0) > 0)
+    if not fixed.any():
+        return np.zeros(len(points), bool)
+    own, new = (each[:, fixed] / x[:, fixed].std(axis=0) for each in (x[present], points))
+    return KDTree(np.unique(own, axis=0)).query(new)[0] < 1e-5
 
 
 def _margins(x: np.ndarray, errors: np.ndarray, level: float) -> tuple[float, float]:

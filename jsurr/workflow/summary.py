@@ -82,6 +82,12 @@ class Summary:
         return "families of runs" if self.runs.family_count else "runs"
 
     @property
+    def within_families(self) -> str:
+        if (rmse := self.fitted.rmse_within) is None:
+            return ""
+        return f" Within the families that were run, the error is {self.measured(rmse)}."
+
+    @property
     def of_levels(self) -> str:
         """What the held-out error leaves out, if that matters."""
         text, few = "", [name for name, count in self.stepped.items() if count == 2]
@@ -106,7 +112,7 @@ class Summary:
         folds = "leave-one-out" if fitted.folds is None else f"{fitted.folds}-fold"
         unseen = " on new families" * bool(self.runs.family_count)
         text = f"Model in use: {fitted.model}. Its {folds} RMSE{unseen} is "
-        text += f"{self.measured(fitted.rmse)}.{self.of_levels}"
+        text += f"{self.measured(fitted.rmse)}.{self.of_levels}{self.within_families}"
         if self.spread == 0:
             return f"{text} The output is the same in every run."
         if self.is_poor:
@@ -191,6 +197,7 @@ def as_data(
                 "rmse": fitted.rmse,
                 "folds": fitted.folds or summary.count,
                 "families": runs.family_count or None,
+                "rmse_within_families": fitted.rmse_within,
                 "rmse_between_levels": summary.between_levels if summary.stepped else None,
             },
         }

@@ -115,6 +115,17 @@ def test_a_new_family_gets_an_interval_if_it_is_no_further_out_than_the_old_were
     assert project.predict(table(new, 0)).y_high.notna().tolist() == [True, False]
 
 
+def test_a_known_family_gets_the_errors_of_single_runs():
+    model, y = js.ResponseSurface(2), drag(SWEEPS)
+    points = np.array([SWEEPS[1], [*HULLS.mean(axis=0), 0.5]])
+    found = js.Project.fit(table(SWEEPS, y), model=model).predict(table(points, 0))
+    errors = [
+        js.cross_validate(model, SWEEPS, y, groups=g).errors for g in (None, js.families(SWEEPS))
+    ]
+    expected = js.safety_margin(np.transpose(errors), 0.9, "both")
+    np.testing.assert_allclose(found.y_high - found.y, expected)
+
+
 @pytest.mark.parametrize(
     ("name", "count", "inputs"),
     [
