@@ -9,10 +9,7 @@ from scipy import optimize, special, stats
 
 import jsurr as js
 from bench.tables import print_header, print_row
-from jsurr.inputs.design_variables import (
-    design_bounds,
-    design_columns,
-)
+from jsurr.inputs.design_variables import design_bounds, design_columns
 
 LEVEL, RUNS = 0.95, 100
 # The limits on the outputs after the first, which is the cost.

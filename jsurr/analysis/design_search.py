@@ -11,10 +11,7 @@ from jaxtyping import Array, Float, PRNGKeyArray, Scalar
 
 from jsurr.core.outcomes import sample_outcomes
 from jsurr.core.surrogate import Surrogate
-from jsurr.inputs.design_variables import (
-    at_design,
-    design_columns,
-)
+from jsurr.inputs.design_variables import at_design, design_columns
 from jsurr.inputs.joint import Inputs
 from jsurr.numerics.compiling import compiled
 from jsurr.numerics.lagrangian import Round, augmented_lagrangian

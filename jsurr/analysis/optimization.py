@@ -28,10 +28,7 @@ from jsurr.core.fitting import as_model
 from jsurr.core.model import Model
 from jsurr.core.per_run import for_output
 from jsurr.errors import JsurrError
-from jsurr.inputs.design_variables import (
-    design_bounds,
-    design_names,
-)
+from jsurr.inputs.design_variables import design_bounds, design_names
 from jsurr.inputs.designs import sobol_replicates
 from jsurr.inputs.joint import Inputs, as_inputs
 from jsurr.numerics.checks import as_confidence, as_count, as_instance, as_key

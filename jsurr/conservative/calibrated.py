@@ -21,10 +21,7 @@ from jsurr.core.model import Model
 from jsurr.core.outcomes import Outcomes, sample_outcomes
 from jsurr.core.surrogate import Shifted, Surrogate
 from jsurr.errors import JsurrError
-from jsurr.inputs.design_variables import (
-    as_design,
-    at_design,
-)
+from jsurr.inputs.design_variables import as_design, at_design
 from jsurr.inputs.joint import Inputs, as_inputs, inputs_within
 from jsurr.numerics.checks import as_confidence
 from jsurr.risk.measure import Measure

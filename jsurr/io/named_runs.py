@@ -1,6 +1,7 @@
 """Runs with their names, units and distributions, from a table and its problem file."""
 
 import dataclasses
+import functools
 import itertools
 import re
 from collections.abc import Sequence
@@ -47,7 +48,7 @@ class NamedRuns:
         if sizes != ((n, d), (n, q), q, d, d + q) or self.groups.shape != (n,):
             raise JsurrError("x, y, their names, tails, levels and units differ in size.")
 
-    @property
+    @functools.cached_property
     def family_count(self) -> int:
         """0 if no two points are held out together."""
         count = len(np.unique(self.groups))

@@ -20,9 +20,7 @@ from jsurr.core.model import Model
 from jsurr.core.surrogate import Surrogate
 from jsurr.ensemble.auto import Auto
 from jsurr.errors import JsurrError
-from jsurr.inputs.design_variables import (
-    as_design,
-)
+from jsurr.inputs.design_variables import as_design
 from jsurr.inputs.designs import latin_hypercube
 from jsurr.inputs.joint import Inputs, as_inputs
 from jsurr.io.grid import read_grid

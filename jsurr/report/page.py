@@ -13,9 +13,7 @@ from jsurr.analysis.sensitivity import ShapleyEffects, SobolIndices
 from jsurr.analysis.study import Progress, quietly
 from jsurr.codegen.templating import templates_of
 from jsurr.core.display import Listing
-from jsurr.inputs.design_variables import (
-    design_names,
-)
+from jsurr.inputs.design_variables import design_names
 from jsurr.io.named_runs import NamedRuns
 from jsurr.io.problem_file import describe_distribution
 from jsurr.io.writing import check_destination, write_text

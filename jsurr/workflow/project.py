@@ -23,9 +23,7 @@ from jsurr.core.arguments import Runs
 from jsurr.core.model import Model
 from jsurr.core.surrogate import Surrogate
 from jsurr.errors import JsurrError
-from jsurr.inputs.design_variables import (
-    as_design,
-)
+from jsurr.inputs.design_variables import as_design
 from jsurr.io.frames import Frame, is_frame
 from jsurr.io.grid import Source
 from jsurr.io.named_runs import NamedRuns, as_frame, read_runs

@@ -18,6 +18,7 @@ Y = np.exp(X[:, 0]) + np.sin(5 * X[:, 1]) + 0.05 * RANDOM.normal(size=120)
 
 @pytest.mark.parametrize("model", [js.Kriging(), js.Conservative(js.ResponseSurface(2), js.ICX())])
 def test_refitting_after_each_run_compiles_three_times(model):
+    jax.clear_caches()  # programs from other tests would lower the count
     with count_compilations() as compilations:
         for runs in range(80, 121):
             js.fit(model, X[:runs], Y[:runs])

@@ -56,6 +56,18 @@ def test_an_exact_plane(model):
 
 
 @over("kriging", "rbf", "auto")
+def test_nearly_equal_points(model):
+    x, y = np.array([0, 0.5, 0.5 + 1e-12, 1]), np.array([0, 1, 1, 0])
+    np.testing.assert_allclose(js.fit(model, x, y)(x), y, atol=1e-6)
+
+
+@over("kriging", "rbf", "auto")
+def test_repeated_inputs_with_different_outputs_are_noise(model):
+    x, y = np.vstack([X[:12], X[:12]]), np.r_[SMOOTH[:12] + 0.02, SMOOTH[:12] - 0.02]
+    np.testing.assert_allclose(js.fit(model, x, y)(X[:12]), SMOOTH[:12], atol=0.03)
+
+
+@over("kriging", "rbf", "auto")
 def test_pasted_rows_do_not_pass_for_noise_free_data(model):
     twice = js.fit(model, np.vstack([X[:12], X[:12]]), np.r_[Y[:12], Y[:12]])
     once = js.fit(model, X, Y, np.arange(24) < 12)
