@@ -1,4 +1,4 @@
-"""Objects on disk: a zip of one JSON tree and raw float64 arrays. Loading runs no code."""
+"""Objects on disk: a zip of one JSON tree and raw arrays. Loading runs no code."""
 
 import dataclasses
 import json
@@ -12,11 +12,15 @@ import jax
 import numpy as np
 
 from jsurr.errors import JsurrError
+from jsurr.io.migrations import FORMAT_VERSION, migrated
 from jsurr.io.writing import write_atomically
 
-FORMAT_VERSION = 1
 MAX_ARCHIVE_BYTES, MAX_TREE_BYTES = 8 * 2**30, 2**26
 _TREE = "jsurr.json"
+_DTYPES = {
+    name: np.dtype(name).newbyteorder("<")
+    for name in ("float64", "float32", "int64", "int32", "bool")
+}
 
 Types = Mapping[str, type]  # dataclasses, by their tags
 
@@ -27,14 +31,14 @@ class _UnreadableError(JsurrError):
 
 def write_archive(path: Path, content: Any, types: Types) -> None:
     tree, arrays = encode(content, types)
-    if sum(array.nbytes for array in arrays) > MAX_ARCHIVE_BYTES - MAX_TREE_BYTES:
+    if sum(array.nbytes for array in arrays.values()) > MAX_ARCHIVE_BYTES - MAX_TREE_BYTES:
         raise JsurrError(f"{path}: past {MAX_ARCHIVE_BYTES >> 30} GB. Save each output apart.")
     text = json.dumps({"version": FORMAT_VERSION, "content": tree})
     with write_atomically(path) as file, zipfile.ZipFile(file, "w") as archive:
         # A bare ZipInfo has a fixed date, so the same fit gives the same bytes.
         archive.writestr(zipfile.ZipInfo(_TREE), text)
-        for index, array in enumerate(arrays):
-            archive.writestr(zipfile.ZipInfo(f"{index}.f64"), array.tobytes())
+        for entry, array in arrays.items():
+            archive.writestr(zipfile.ZipInfo(entry), array.tobytes())
 
 
 def read_archive(path: Path, types: Types, check: Callable[[Any], None]) -> Any:
@@ -47,7 +51,7 @@ def read_archive(path: Path, types: Types, check: Callable[[Any], None]) -> Any:
             tree = json.loads(_read(archive, archive.getinfo(_TREE)))
             if tree["version"] > FORMAT_VERSION:
                 raise _UnreadableError(f"{path}: written by a newer jsurr. Upgrade to read it.")
-            content = _decode(tree["content"], archive, types)
+            content = _decode(migrated(tree["content"], tree["version"]), archive, types)
         check(content)
     except _UnreadableError:
         raise
@@ -58,16 +62,18 @@ def read_archive(path: Path, types: Types, check: Callable[[Any], None]) -> Any:
     return content
 
 
-def encode(content: Any, types: Types) -> tuple[Any, list[np.ndarray]]:
-    tags, arrays = {kind: tag for tag, kind in types.items()}, []
+def encode(content: Any, types: Types) -> tuple[Any, dict[str, np.ndarray]]:
+    """The JSON tree, and the arrays by the names of their entries."""
+    tags, arrays = {kind: tag for tag, kind in types.items()}, {}
 
     def tree(node: Any) -> Any:
         # JSON has no infinity, which a truncation's limit may be.
         if isinstance(node, jax.Array | np.ndarray) or (
             isinstance(node, float) and not math.isfinite(node)
         ):
-            arrays.append(np.asarray(node, "<f8"))
-            return {"array": len(arrays) - 1, "shape": np.shape(node)}
+            entry, dtype = f"{len(arrays)}.bin", np.asarray(node).dtype.name
+            arrays[entry] = np.asarray(node, _DTYPES[dtype])
+            return {"array": entry, "shape": np.shape(node), "dtype": dtype}
         if isinstance(node, tuple):
             return list(map(tree, node))
         if node is None or isinstance(node, str | int | float):
@@ -99,12 +105,13 @@ def _decode(tree: Any, archive: zipfile.ZipFile, types: Types) -> Any:
         if not isinstance(node, dict):
             return node
         if "array" in node:
-            data = _read(archive, unread.pop(f"{node['array']}.f64"))
-            return jax.device_put(np.frombuffer(data, "<f8").reshape(node["shape"]))
+            data = _read(archive, unread.pop(node["array"]))
+            return jax.device_put(
+                np.frombuffer(data, _DTYPES[node["dtype"]]).reshape(node["shape"])
+            )
         kind = types[node["type"]]
-        fields = {
-            each.name: content(node["fields"][each.name]) for each in dataclasses.fields(kind)
-        }
+        # A field that an older file lacks takes its default.
+        fields = {name: content(each) for name, each in node["fields"].items()}
         return getattr(kind, "restored", kind)(**fields)
 
     return content(tree)

@@ -1,3 +1,4 @@
+import dataclasses
 import json
 import os
 import zipfile
@@ -7,6 +8,7 @@ import numpy as np
 import pytest
 
 import jsurr as js
+from jsurr.io.archive import read_archive, write_archive
 
 
 @pytest.fixture
@@ -36,7 +38,9 @@ def test_several_outputs(saved):
         (lambda path: path.write_bytes(path.read_bytes()[:-40]), "damaged"),
         (lambda path: path.write_text("a,b\n1,2\n"), "not a file that js.save wrote"),
         (lambda path: path.unlink(), "no such file"),
-        (lambda path: rewrite(path, b'"version": 1', b'"version": 99'), "newer jsurr"),
+        (lambda path: rewrite(path, b'"version": ', b'"version": 9'), "newer jsurr"),
+        (lambda path: rewrite(path, b'"version": ', b'"version": -'), "damaged"),
+        (lambda path: rewrite(path, b'"float64"', b'"object"'), "damaged"),
         (lambda path: rewrite(path, b'"polynomial"', b'"os.system"'), "damaged"),
         (lambda path: rewrite(path, b'"shape": [2, 2]', b'"shape": [4]'), "damaged"),
     ],
@@ -59,15 +63,40 @@ def test_a_failed_save_leaves_the_old_file_whole(saved, monkeypatch):
     assert list(saved.parent.iterdir()) == [saved]
 
 
+@dataclasses.dataclass
+class Earlier:
+    values: np.ndarray
+
+
+@dataclasses.dataclass
+class Later(Earlier):
+    unit: str = "m"
+
+
+@pytest.mark.parametrize("dtype", [float, np.float32, int, np.int32, bool])
+def test_arrays_keep_their_type_and_a_new_field_takes_its_default(tmp_path, dtype):
+    values = np.array([[0, 1, 1]], dtype)
+    write_archive(tmp_path / "a.jsurr", Earlier(values), {"thing": Earlier})
+    found = read_archive(tmp_path / "a.jsurr", {"thing": Later}, lambda content: None)
+    np.testing.assert_array_equal(found.values, values, strict=True)
+    assert found.unit == "m"
+
+
 SAMPLES = Path(__file__).parents[1] / "samples" / "version-1"
 
 
-def test_files_of_version_1_open_whole():
+@pytest.mark.parametrize("saved_again", [False, True])
+def test_files_of_version_1_open_whole(tmp_path, saved_again):
+    def opened(name):
+        found = js.load(SAMPLES / name)
+        js.save(tmp_path / name, found)
+        return js.load(tmp_path / name) if saved_again else found
+
     expected = json.loads((SAMPLES / "expected.json").read_text())
-    blend, project = (js.load(SAMPLES / f"{name}.jsurr") for name in ("blend", "project"))
+    blend, project = opened("blend.jsurr"), opened("project.jsurr")
     found = [member(np.array(expected["points"])) for member in blend.members]
-    np.testing.assert_allclose(found, expected["members"], rtol=1e-7)
-    np.testing.assert_allclose(project(project.runs.x[:3]), expected["project"], rtol=1e-7)
+    np.testing.assert_allclose(found, expected["members"], rtol=1e-9)
+    np.testing.assert_allclose(project(project.runs.x[:3]), expected["project"], rtol=1e-9)
     assert project.as_dict() == expected["summary"]
     assert project.runs.inputs.correlations == {("normal", "gumbel"): pytest.approx(0.3)}
     assert project.predict(SAMPLES / "points.csv").y_high.notna().all()

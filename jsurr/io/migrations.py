@@ -1,0 +1,39 @@
+"""Steps that bring the JSON tree of an older ``.jsurr`` file up to today's format.
+
+A new field needs no step if its default means what older files meant. A field that is renamed,
+moved or removed does. Each step is frozen once its version is released.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+Node = dict[str, Any]  # an array or an object
+
+
+def _name_the_entry_and_its_type(node: Node) -> Node:
+    if "array" not in node:
+        return node
+    return node | {"array": f"{node['array']}.f64", "dtype": "float64"}
+
+
+# From each version to the next.
+STEPS: dict[int, Callable[[Node], Node]] = {1: _name_the_entry_and_its_type}
+FORMAT_VERSION = max(STEPS) + 1
+
+
+def migrated(tree: Any, version: int) -> Any:
+    for old in range(version, FORMAT_VERSION):
+        tree = _rewritten(tree, STEPS[old])
+    return tree
+
+
+def _rewritten(node: Any, step: Callable[[Node], Node]) -> Any:
+    """An object's fields are rewritten before the object."""
+    if isinstance(node, list):
+        return [_rewritten(each, step) for each in node]
+    if not isinstance(node, dict):
+        return node
+    if "fields" in node:
+        fields = {name: _rewritten(each, step) for name, each in node["fields"].items()}
+        node = node | {"fields": fields}
+    return step(node)
