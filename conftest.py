@@ -11,7 +11,6 @@ from typer.testing import CliRunner
 
 import jsurr as js
 from jsurr.cli.main import app
-from jsurr.testing import count_compilations
 
 # The test workers inherit this. Their BLAS threads would otherwise spin against each other.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -32,16 +31,6 @@ def data():
     if not folder.is_dir():
         pytest.skip("the public data sets are not in ../shared/data")
     return folder
-
-
-@pytest.fixture(autouse=True)
-def _free_compiled_programs():
-    """Each program holds memory maps, and Linux allows a process only 65,530 of them."""
-    with count_compilations() as compilations:
-        yield
-    maps = Path("/proc/self/maps")
-    if compilations and maps.exists() and maps.read_bytes().count(b"\n") > 40_000:
-        jax.clear_caches()
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """Where new points lie among the runs. Each limit is how far a run lies from the other runs."""
 
+from functools import partial
 from typing import NamedTuple
 
 import jax.numpy as jnp
@@ -9,6 +10,7 @@ from jaxtyping import Array, Bool, Float
 from jsurr.models.kernels import squared_distances
 from jsurr.numerics.batching import batched_map
 from jsurr.numerics.compiling import compiled
+from jsurr.numerics.rows import in_blocks
 
 # A point is remote if it is this many times as isolated as the most isolated run.
 REMOTE = 1.5
@@ -62,7 +64,7 @@ def _off_the_cloud(runs: np.ndarray, new: np.ndarray) -> np.ndarray:
 def _in_a_gap(runs: np.ndarray, groups: np.ndarray, new: np.ndarray) -> np.ndarray:
     probes = np.c_[runs, groups][:: -(-len(runs) // PROBES)]
     points = np.vstack([probes, np.c_[new, np.full(len(new), -1)]])
-    squares = np.asarray(_to_other_groups(runs.T, groups, points))
+    squares = np.asarray(in_blocks(partial(_to_other_groups, runs.T, groups), points, len(runs)))
     return squares[len(probes) :] > REMOTE**2 * np.max(squares[: len(probes)])
 
 

@@ -12,11 +12,12 @@ from jsurr.core.arguments import as_points
 from jsurr.core.fitting import as_model
 from jsurr.core.folds import as_folds
 from jsurr.core.model import Model
-from jsurr.core.surrogate import Surrogate
+from jsurr.core.surrogate import Surrogate, width
 from jsurr.models.levels import Levels
 from jsurr.numerics.checks import as_choice, as_level, as_sample, as_weights
 from jsurr.numerics.compiling import compiled
 from jsurr.numerics.precision import require_x64
+from jsurr.numerics.rows import in_blocks
 from jsurr.risk.confidence import effective_size
 from jsurr.risk.tails import quantile
 
@@ -75,10 +76,14 @@ class IntervalSurrogate(Surrogate):
 
     def interval(self, x: Any, level: float = 0.9) -> tuple[Array, Array]:
         """The low and high ends, shaped like the predictions; wider between a grid's levels."""
-        predictions = self(x)
-        half = jnp.broadcast_to(self.margin(level, "both"), predictions.shape)
-        half += self._doubts(as_points(x, self.dimension))
-        return predictions - half, predictions + half
+        margin = self.margin(level, "both")
+
+        def ends(points: Any) -> tuple[Array, Array]:
+            predictions = self(points)
+            half = jnp.broadcast_to(margin, predictions.shape) + self._doubts(points)
+            return predictions - half, predictions + half
+
+        return in_blocks(ends, as_points(x, self.dimension), width(self))
 
     def _doubts(self, points: Any) -> Array:
         doubts = Levels.doubts

@@ -15,6 +15,7 @@ from jsurr.core.arguments import as_points
 from jsurr.core.diagnostics import Diagnostics
 from jsurr.numerics.batching import batched_map, sharded_map
 from jsurr.numerics.compiling import compiled
+from jsurr.numerics.rows import in_blocks
 
 
 class Surrogate(eqx.Module):
@@ -65,11 +66,14 @@ class Surrogate(eqx.Module):
 
     def values(self, x: Float[Array, "m d"]) -> Float[Array, " m"]:
         """``value`` at each point, in bounded memory, with no check."""
-        return batched_map(self.value, x, _width(self))
+        return batched_map(self.value, x, width(self))
 
     def at_points(self, quantity: Callable[[Any, Array], Scalar], x: Any) -> Array:
         """Batch ``quantity(surrogate, point)`` over points and outputs, in bounded memory."""
-        return _at_points(quantity, self, as_points(x, self.dimension))
+        points = as_points(x, self.dimension)
+        if points.ndim == 1:
+            return _at_points(quantity, self, points)
+        return in_blocks(lambda rows: _at_points(quantity, self, rows), points, width(self))
 
     def __repr__(self) -> str:
         outputs = math.prod(jnp.shape(self.diagnostics.failure))
@@ -152,10 +156,10 @@ def _at_points(quantity: Callable[[Any, Array], Scalar], surrogate: Surrogate, x
 
     if x.ndim == 1:
         return at_point(x, surrogate)
-    return sharded_map(at_point, x, _width(surrogate), surrogate)
+    return sharded_map(at_point, x, width(surrogate), surrogate)
 
 
-def _width(surrogate: Surrogate) -> int:
+def width(surrogate: Surrogate) -> int:
     """One point touches about one row of the surrogate's widest array, for each output."""
     outputs = surrogate.diagnostics.failure.shape
     shapes = [jnp.shape(leaf)[len(outputs) :] for leaf in jax.tree.leaves(surrogate)]

@@ -1,24 +1,30 @@
 """Programs kept on disk. JAX's own cache spares compiling them, and this one tracing them."""
 
-import contextlib
-import functools
+import atexit
 import hashlib
 import importlib.metadata
 import os
 import pickle
-import threading
-from collections.abc import Callable
+import sys
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import platformdirs
 
-from jsurr.errors import JsurrError
-from jsurr.io.writing import write_atomically
+from jsurr import sources
+from jsurr.io.cache_folder import (
+    heal_compiled_entries,
+    private_subfolder,
+    read_entry,
+    trim,
+    write_entry,
+)
 from jsurr.numerics.batching import batch_floats
-from jsurr.numerics.compiling import Program, fingerprint, outermost_jit
+from jsurr.numerics.compiling import Program, Signature, fingerprint, outermost_jit
+from jsurr.numerics.program_store import Prepared, count_operations
 
+MOST_BYTES = 500 * 10**6
 _TRACED_LIBRARIES = ("jax", "jaxlib", "equinox", "optax", "optimistix", "numpy", "scipy")
 
 
@@ -26,90 +32,89 @@ def enable_cache(folder: str | Path | None = None) -> None:
     """Keep compiled programs for later processes. Call it before the first fit.
 
     The default is ``JAX_COMPILATION_CACHE_DIR``, or else jsurr's folder in the user's cache. The
-    programs will be run, so they go in a subfolder that only this user can write to.
+    programs will be run, so they go in a subfolder that only this user can write to. It holds
+    500 MB at most, or as many bytes as ``JAX_COMPILATION_CACHE_MAX_SIZE`` says.
     """
     folder = folder or os.environ.get("JAX_COMPILATION_CACHE_DIR")
-    user = os.geteuid() if os.name == "posix" else 0
-    own = Path(folder or platformdirs.user_cache_dir("jsurr")) / f"jsurr-{user}"
-    try:
-        own.mkdir(mode=0o700, parents=True, exist_ok=True)
-        found = own.lstat()
-    except OSError:
-        return  # a read-only home only costs time
-    if os.name == "posix" and (found.st_uid != user or found.st_mode & 0o022):
-        # JAX would otherwise still read the shared folder.
-        jax.config.update("jax_compilation_cache_dir", None)
+    own = private_subfolder(Path(folder or platformdirs.user_cache_dir("jsurr")))
+    # With no folder of its own, JAX would otherwise still read the shared one.
+    jax.config.update("jax_compilation_cache_dir", None if own is None else str(own))
+    if own is None:
         return
-    jax.config.update("jax_compilation_cache_dir", str(own))
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.0)
-    Program.cache = _Cache(own)
+    # JAX's own limit would not count the traced programs, and it needs another package.
+    jax.config.update("jax_compilation_cache_max_size", -1)
+    asked = int(os.environ.get("JAX_COMPILATION_CACHE_MAX_SIZE", -1))
+    most_bytes = MOST_BYTES if asked < 0 else asked
+    heal_compiled_entries(own)
+    atexit.register(trim, own, most_bytes)
+    Program.cache = _TracedPrograms(own, most_bytes)
 
 
-@functools.cache
-def _code_version() -> bytes:
-    sources = (path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
-    settings = [
-        *map(importlib.metadata.version, _TRACED_LIBRARIES),
-        jax.default_backend(),
-        batch_floats(),
-    ]
-    return hashlib.sha256(b"".join(sources)).digest() + repr(settings).encode()
+class _Traced(NamedTuple):
+    code: bytearray  # from the arguments' leaves to the results' leaves
+    results: Any  # with 0 for each leaf
+    operations: int
 
 
-class _Cache:
-    def __init__(self, folder: Path) -> None:
-        self.folder, self.known, self.locks = folder, {}, {}
+class _TracedPrograms:
+    def __init__(self, folder: Path, most_bytes: int) -> None:
+        self.folder, self.most_bytes = folder, most_bytes
+        self.versions = [_version_in_use(name) for name in _TRACED_LIBRARIES]
 
-    def __call__(self, program: Program, arguments: tuple) -> Callable[..., Any] | None:
-        fixed = {index: arguments[index] for index in program.static}
-        leaves, structure = jax.tree.flatten(
-            [None if i in fixed else a for i, a in enumerate(arguments)]
-        )
-        shapes = tuple(map(jax.typeof, leaves))
-        key = (program, structure, shapes, *fixed.values())
-        with self.locks.setdefault(key, threading.Lock()):
-            if key not in self.known:
-                self.known[key] = self._find(program, structure, fixed, leaves)
-        if self.known[key] is None:
+    def __call__(self, signature: Signature, leaves: list) -> Prepared | None:
+        key = self._key(signature)
+        stored = None if key is None else read_entry(self._path(key))
+        if stored is None:
+            trim(self.folder, self.most_bytes)  # something new is about to be stored
+        if key is None:
             return None
-        call, results = self.known[key]
-        return lambda *_: results.unflatten(call(*leaves))
-
-    def _find(self, program: Program, structure: Any, fixed: dict, leaves: list) -> Any:
-        shapes = [repr(jax.typeof(leaf)) for leaf in leaves]
-        name = (program.function.__module__, program.function.__qualname__)
-        randomness = (jax.config.jax_default_prng_impl, jax.config.jax_threefry_partitionable)  # pyright: ignore[reportAttributeAccessIssue]
-        # The user's own code could change unseen, so it is traced every time.
-        if (described := fingerprint((name, structure, fixed, shapes, randomness))) is None:
-            return None
-        path = self.folder / f"{hashlib.sha256(_code_version() + described).hexdigest()}.traced"
         try:
-            code, results = _read_or_write(path, lambda: _traced(program, structure, fixed, leaves))
+            traced = self._trace(signature, leaves, key) if stored is None else pickle.loads(stored)
         except (ValueError, NotImplementedError):
             # JAX cannot export every operation. An error of the program's own recurs under jit.
             return None
-        call = outermost_jit(jax.export.deserialize(code).call, light=program.light)
-        return call, jax.tree.structure(results)
+        return _runnable(traced, f"{signature.program.function.__name__}_{key[:16]}", signature)
+
+    def _path(self, key: str) -> Path:
+        return self.folder / f"{key}.traced"
+
+    def _key(self, signature: Signature) -> str | None:
+        """None for the user's own code. It could change unseen, so it is traced every time."""
+        function, config = signature.program.function, jax.config.values
+        call = (signature.structure, signature.static, list(map(repr, signature.types)))
+        code = (function.__module__, function.__qualname__, sources.DIGEST_AT_IMPORT, self.versions)
+        randomness = (config["jax_default_prng_impl"], config["jax_threefry_partitionable"])
+        described = fingerprint((call, code, randomness, jax.default_backend(), batch_floats()))
+        return None if described is None else hashlib.sha256(described).hexdigest()
+
+    def _trace(self, signature: Signature, leaves: list, key: str) -> _Traced:
+        function, skeletons = signature.of_leaves(), []
+
+        def flat(*leaves: Any) -> list:
+            results, structure = jax.tree.flatten(function(*leaves))
+            skeletons.append(structure.unflatten([0] * len(results)))
+            return results
+
+        jitted = jax.jit(flat)
+        code = jax.export.export(jitted)(*leaves).serialize()
+        traced = _Traced(code, skeletons[0], count_operations(jitted.trace(*leaves).jaxpr.jaxpr))
+        # Modules load on first use, so after an upgrade this process may run parts of two versions.
+        if sources.digest_on_disk() == sources.DIGEST_AT_IMPORT:
+            write_entry(self._path(key), pickle.dumps(traced))
+        return traced
 
 
-def _read_or_write(path: Path, make: Callable[[], Any]) -> Any:
-    with contextlib.suppress(OSError, EOFError, ValueError, pickle.UnpicklingError):
-        return pickle.loads(path.read_bytes())
-    content = make()
-    with contextlib.suppress(JsurrError), write_atomically(path) as file:
-        pickle.dump(content, file)
-    return content
+def _runnable(traced: _Traced, name: str, signature: Signature) -> Prepared:
+    exported, results = jax.export.deserialize(traced.code), jax.tree.structure(traced.results)
+
+    def call(*leaves: Any) -> Any:
+        return results.unflatten(exported.call(*leaves))
+
+    call.__name__ = name  # JAX names its file after this, so healing it deletes no other
+    return Prepared(outermost_jit(call, signature.program.light), traced.operations)
 
 
-def _traced(program: Program, structure: Any, fixed: dict, leaves: list) -> tuple[bytearray, Any]:
-    """The program from leaves to leaves, and its results with 0 for each leaf."""
-    structures = []
-
-    def flat(*leaves: Any) -> list:
-        arguments = [fixed.get(i, each) for i, each in enumerate(structure.unflatten(leaves))]
-        results, found = jax.tree.flatten(program.function(*arguments))
-        structures.append(found.unflatten([0] * len(results)))
-        return results
-
-    flat.__name__ = program.function.__name__
-    return jax.export.export(jax.jit(flat))(*leaves).serialize(), structures[0]
+def _version_in_use(library: str) -> str:
+    loaded = getattr(sys.modules.get(library), "__version__", None)
+    return loaded or importlib.metadata.version(library)

@@ -83,7 +83,8 @@ def refine(
     max_runs, batch = as_count("max_runs", max_runs, 5), as_count("batch", batch, 1)
     first_runs = max(30, 4 * len(inputs)) if first_runs is None else first_runs
     first_runs = min(as_count("first_runs", first_runs, 5), max_runs)
-    journal, history = _Journal(Path(path), inputs), {}
+    # The simulator may change the working folder.
+    journal, history = _Journal(Path(path).resolve(), inputs), {}
 
     journal.run(simulate, latin_hypercube(inputs, first_runs, key=key)[len(journal.y) :])
     # A batch that was cut short is planned again from the runs before it, and comes out the same.

@@ -2,14 +2,13 @@
 
 import contextlib
 import os
-import shutil
-import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import BinaryIO
 
 from jsurr.errors import JsurrError
 from jsurr.io.cells import as_text_cell
+from jsurr.io.drafts import draft_of
 from jsurr.io.frames import Frame
 
 
@@ -17,17 +16,9 @@ from jsurr.io.frames import Frame
 def write_atomically(path: Path) -> Iterator[BinaryIO]:
     """A link is followed, and a file that is replaced keeps its permissions."""
     check_destination(path, [])
-    target = path.resolve()
     try:
-        with tempfile.TemporaryDirectory(dir=target.parent) as folder:
-            draft = Path(folder) / "draft"
-            with draft.open("wb") as file:
-                yield file
-                file.flush()
-                os.fsync(file.fileno())
-            if target.exists():
-                shutil.copymode(target, draft)
-            draft.replace(target)
+        with draft_of(path.resolve()) as file:
+            yield file
     except OSError as error:
         raise JsurrError(
             f"{path}: {error.strerror}. Choose a folder that you can write to."

@@ -12,10 +12,11 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
-from jsurr.core.surrogate import Surrogate
+from jsurr.core.surrogate import Surrogate, width
 from jsurr.models.redundancy import to_six_digits
 from jsurr.numerics.checks import is_traced
 from jsurr.numerics.compiling import compiled
+from jsurr.numerics.rows import in_blocks
 from jsurr.numerics.scaling import safe_reciprocal
 
 # Values count as shared if there are at most this many distinct ones for each that was tested.
@@ -64,7 +65,9 @@ class Levels(eqx.Module):
         a multiple of the sag that the neighbouring levels show. Two levels show no sag, so the
         doubt between them is infinite.
         """
-        return np.zeros(points.shape[:-1]) if self.absent else _doubts(self, surrogate, points)
+        if self.absent:
+            return np.zeros(points.shape[:-1])
+        return in_blocks(lambda rows: _doubts(self, surrogate, rows), points, width(surrogate))
 
     def typical_error(self, surrogate: Surrogate, x: np.ndarray, columns: list[int]) -> float:
         """At runs whose values in these columns are drawn afresh, evenly over their range."""

@@ -1,16 +1,22 @@
-"""``jax.jit``, with what only an outermost call can choose: options, devices and a cache."""
+"""``jax.jit``, with a limit on the programs that are kept.
+
+An outermost call also chooses the compiler's options and the devices, and can use the disk's cache.
+"""
 
 import functools
 import io
 import os
 import pickle
 from collections.abc import Callable
-from typing import Any, ClassVar
+from types import FunctionType
+from typing import Any, ClassVar, NamedTuple
 
 import jax
 import numpy as np
 from jax.extend.core import find_top_trace
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
+
+from jsurr.numerics.program_store import Prepared, ProgramStore, count_operations
 
 # For a CPU. Where it has wide vectors, kernels gain a third from them.
 _OPTIONS: dict[str, Any] = {"xla_cpu_prefer_vector_width": 512}
@@ -41,21 +47,43 @@ def _mesh(devices: list[Any]) -> Mesh:
     return Mesh(np.array(devices), ("jsurr",))
 
 
-def outermost_jit(
-    function: Callable[..., Any], static: tuple[int, ...] = (), light: bool = False
-) -> Any:
+def outermost_jit(function: Callable[..., Any], light: bool) -> Any:
     flags = os.environ.get("XLA_FLAGS", "")
     wanted = _OPTIONS | {"xla_backend_optimization_level": 0 if light else 1}
     options = {name: value for name, value in wanted.items() if name not in flags}
     on_cpu = jax.default_backend() == "cpu"
-    return jax.jit(function, static_argnums=static, compiler_options=options if on_cpu else None)
+    return jax.jit(function, compiler_options=options if on_cpu else None)
+
+
+class Signature(NamedTuple):
+    """All that tells one call's program from another's."""
+
+    program: "Program"
+    structure: Any  # of the arguments, with None for the static ones
+    static: tuple[Any, ...]
+    types: tuple[Any, ...]  # of the leaves
+
+    def of_leaves(self) -> Callable[..., Any]:
+        """The function, as a new object: JAX keeps a program for as long as its function lives."""
+
+        def function(*leaves: Any) -> Any:
+            arguments = self.structure.unflatten(leaves)
+            for place, value in zip(self.program.static, self.static, strict=True):
+                arguments[place] = value
+            return self.program.function(*arguments)
+
+        function.__name__ = self.program.function.__name__
+        return function
 
 
 class Program:
     """``spreads`` marks work that devices can share, and ``light`` work not worth optimising."""
 
-    # Given a program and its arguments, a stored version of it, or None.
-    cache: ClassVar[Callable[["Program", tuple], Callable[..., Any] | None] | None] = None
+    # Given a call's signature and leaves, its program from the disk, or None.
+    cache: ClassVar[Callable[[Signature, list], Prepared | None] | None] = None
+    # Parts have a store of their own, or tracing one large program would push out all the others.
+    wholes: ClassVar[ProgramStore] = ProgramStore()
+    parts: ClassVar[ProgramStore] = ProgramStore()
 
     def __init__(
         self,
@@ -65,31 +93,43 @@ class Program:
         light: bool = False,
     ) -> None:
         self.function, self.static, self.spreads, self.light = function, static, spreads, light
-        self.inner = jax.jit(function, static_argnums=static)
         functools.update_wrapper(self, function)
 
-    @functools.cached_property
-    def outer(self) -> Any:
-        return outermost_jit(self.function, self.static, self.light)
-
     def __call__(self, *arguments: Any) -> Any:
+        leaves, structure = jax.tree.flatten(
+            [None if place in self.static else each for place, each in enumerate(arguments)]
+        )
+        static = tuple(arguments[place] for place in self.static)
+        signature = Signature(self, structure, static, tuple(map(jax.typeof, leaves)))
         if not is_outermost():
-            return self.inner(*arguments)
+            return self.parts.get(signature, lambda: self._part(signature, leaves))(*leaves)
         if self.spreads and jax.local_device_count() > 1:
-            return self._on_local_devices(arguments)
-        return ((Program.cache and Program.cache(self, arguments)) or self.outer)(*arguments)
+            return self._on_local_devices(signature, leaves)
+        return self.wholes.get(signature, lambda: self._stored(signature, leaves))(*leaves)
 
-    def _on_local_devices(self, arguments: tuple) -> Any:
+    def _part(self, signature: Signature, leaves: list) -> Prepared:
+        return _prepared(jax.jit(signature.of_leaves()), leaves)
+
+    def _whole(self, signature: Signature, leaves: list) -> Prepared:
+        return _prepared(outermost_jit(signature.of_leaves(), self.light), leaves)
+
+    def _stored(self, signature: Signature, leaves: list) -> Prepared:
+        stored = Program.cache(signature, leaves) if Program.cache else None
+        return stored or self._whole(signature, leaves)
+
+    def _on_local_devices(self, signature: Signature, leaves: list) -> Any:
         """Never on other hosts' too: they may be at work on other data."""
-        everywhere = NamedSharding(mesh := _mesh(jax.local_devices()), PartitionSpec())
-        placed = [
-            each if index in self.static else jax.device_put(each, everywhere)
-            for index, each in enumerate(arguments)
-        ]
+        mesh = _mesh(jax.local_devices())
+        placed = jax.device_put(leaves, NamedSharding(mesh, PartitionSpec()))
         with jax.set_mesh(mesh):
-            result = self.outer(*placed)
+            result = self.wholes.get(signature, lambda: self._whole(signature, placed))(*placed)
         # Tied to no device, the result can meet any of the user's arrays.
         return jax.device_put(jax.device_get(result))
+
+
+def _prepared(jitted: Any, leaves: list) -> Prepared:
+    # The first call finds this trace, and does not repeat it.
+    return Prepared(jitted, count_operations(jitted.trace(*leaves).jaxpr.jaxpr))
 
 
 def compiled(
@@ -117,7 +157,9 @@ def stepwise(*static: int) -> Callable[[Callable[..., Any]], Any]:
 class _Describer(pickle.Pickler):
     def reducer_override(self, obj: Any) -> Any:
         module = getattr(obj, "__module__", None) or type(obj).__module__
-        if module.partition(".")[0] not in _OWN_PACKAGES:
+        package = module.partition(".")[0]
+        made_by_exec = isinstance(obj, FunctionType) and package == "builtins"
+        if made_by_exec or package not in _OWN_PACKAGES:
             raise pickle.PicklingError(module)
         return NotImplemented
 
