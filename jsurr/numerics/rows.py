@@ -27,21 +27,21 @@ def in_blocks(function: Callable[[Any], Any], points: Any, floats_per_point: int
     if count == size:
         return function(points)
     points = np.asarray(points)
-    results = [function(padded(points[row : row + size], size)) for row in range(0, count, size)]
+    results = [function(_padded(points[row : row + size], size)) for row in range(0, count, size)]
     return jax.tree.map(lambda *parts: jax.device_put(np.concatenate(parts)[:count]), *results)
 
 
-def padded(rows: np.ndarray, size: int) -> np.ndarray:
+def _padded(rows: np.ndarray, size: int) -> np.ndarray:
     """The rows, and then the last one again."""
     return rows if len(rows) == size else rows.take(np.arange(size), axis=0, mode="clip")
 
 
-def power_of_two_above(count: int) -> int:
+def _power_of_two_above(count: int) -> int:
     return 1 << (count - 1).bit_length()
 
 
 def _block_size(count: int, floats_per_point: int) -> int:
-    whole = power_of_two_above(count)
-    # A smaller block would cost more to call than to compute.
-    worth_a_call = power_of_two_above(batch_floats() // (MOST_BLOCKS * floats_per_point))
+    whole = _power_of_two_above(count)
+    # Smaller blocks would lose more by their calls than they save in padding.
+    worth_a_call = _power_of_two_above(batch_floats() // floats_per_point) // 2
     return max(SMALLEST_BLOCK, whole // MOST_BLOCKS, min(whole, worth_a_call))
