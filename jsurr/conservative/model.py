@@ -19,7 +19,7 @@ from jsurr.numerics.checks import as_instance
 from jsurr.numerics.precision import EPSILON
 from jsurr.numerics.scaling import Scaling, safe_reciprocal
 from jsurr.numerics.trees import select
-from jsurr.risk.criterion import Criterion
+from jsurr.risk.criterion import Criterion, less_allowance, summation_rounding
 from jsurr.risk.orders import Order
 
 # Kernel sums cancel heavily, so their predictions vary with the batch by up to this share of y's
@@ -87,13 +87,13 @@ class Conservative(Model):
             tested_shift = jnp.maximum(shift, goal.least_shift(tested, bad, weights))
             shift, spare = select(interpolates, (tested_shift, refits), (shift, spare))
         # Whoever checks the result adds n values in another order, and gets other last digits.
-        size = jnp.max(jnp.abs(y) + jnp.abs(predictions - bad))
-        shift += jax.lax.stop_gradient(rounding + (16 + 4 * jnp.sqrt(runs)) * EPSILON * size)
+        allowance = jax.lax.stop_gradient(rounding + summation_rounding(predictions, bad, weights))
+        shift += allowance
 
         margin = self.criterion.upper_margin(predictions + shift, bad, weights)
         diagnostics = base.diagnostics.unless_failed(spare)
         diagnostics = diagnostics.failing(Failure.NOT_CONSERVATIVE, margin < 0)
-        certificate = Certificate(jnp.minimum(margin, LARGEST_MARGIN))
+        certificate = Certificate(jnp.minimum(less_allowance(margin, allowance), LARGEST_MARGIN))
         return ConservativeSurrogate(diagnostics, base, sign * shift, certificate, convergence)
 
     def workspace(self, runs: int, dimension: int) -> int:

@@ -6,12 +6,12 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jaxtyping import Array, Float, Scalar
 
-from jsurr.numerics.checks import as_instance, as_sample, as_weights, is_traced, reject_entries
+from jsurr.numerics.checks import as_instance
 from jsurr.numerics.compiling import compiled
 from jsurr.risk.criterion import Criterion
+from jsurr.risk.weighted import as_weighted_sample, without_absent_rows
 
 Quantity = Callable[..., Scalar]
 
@@ -41,11 +41,7 @@ class Measure(Criterion):
 
     def on_sample(self, quantity: Quantity, values: Any, weights: Any, *more: Any) -> Array:
         """``quantity(self, sign * values, weights, *more)``, with checks, for each column."""
-        values = as_sample("values", values)
-        weights = as_weights(weights, len(values))
-        if not is_traced(values, weights):
-            bad = (~np.isfinite(values).T & (weights > 0)).T
-            reject_entries("values", values, bad, "Remove that row, or give it the weight 0.")
+        values, weights = as_weighted_sample("values", values, weights)
         return _on_columns(quantity, self, values, weights, *more)
 
 
@@ -58,7 +54,7 @@ def _on_columns(
     quantity: Quantity, measure: Measure, values: Array, weights: Array, *more: Any
 ) -> Array:
     def on_column(column: Array) -> Scalar:
-        column = measure.sign * jnp.where(weights > 0, column, column[jnp.argmax(weights)])
+        column = measure.sign * without_absent_rows(column, weights)
         result = quantity(measure, column, weights / jnp.sum(weights), *more)
         # Sorting and comparing would hide a NaN that tracing let through.
         return jnp.where(jnp.all(jnp.isfinite(column)), result, jnp.nan)

@@ -52,3 +52,37 @@ def test_criteria_by_name():
 def test_a_measure_names_a_bad_value():
     with pytest.raises(ValueError, match="nan in row 1"):
         js.AVaR(0.5)([1, np.nan])
+
+
+CRITERIA = [
+    js.AVaR(0.9),
+    js.Quantile(0.8, tail="lower"),
+    js.MeanVariance(50.0),
+    js.FailureProbability(900.0),
+    js.BufferedFailureProbability(3000.0),
+    js.FSD(tail="lower"),
+    js.ICX(),
+]
+
+
+def test_a_margin_is_the_difference_of_the_measures_whatever_the_weights_sum_to():
+    predictions, y = np.random.default_rng(0).normal(size=(2, 20, 3))
+    expected = np.sort(predictions, 0)[-2:].mean(0) - np.sort(y, 0)[-2:].mean(0)
+    for weights in (None, np.ones(20), np.full(20, 1e-3)):
+        np.testing.assert_allclose(js.AVaR(0.9).margin(predictions, y, weights), expected)
+    with pytest.raises(ValueError, match="y has nan in row 1"):
+        js.FSD().margin([1, 2], [1, np.nan])
+
+
+@pytest.mark.parametrize("criterion", CRITERIA, ids=lambda c: c.label)
+def test_a_move_by_exactly_the_margin_holds_and_a_little_more_does_not(criterion):
+    random = np.random.default_rng(2)
+    for _ in range(40):
+        y, weights = 1e3 * random.lognormal(size=37), random.integers(1, 5, 37)
+        predictions = y + random.normal(size=37)
+        margin = js.certify(lambda x: x[:, 0], predictions, y, criterion, weights).margin
+        assert criterion.margin(predictions, y, weights) == pytest.approx(float(margin), rel=1e-9)
+        moved = predictions - criterion.sign * margin
+        assert js.certify(lambda x: x[:, 0], moved, y, criterion, weights).holds
+        further = moved - criterion.sign * 1e-5
+        assert not js.certify(lambda x: x[:, 0], further, y, criterion, weights).holds
