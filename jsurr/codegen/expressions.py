@@ -48,8 +48,9 @@ OPERATIONS = {
     "neg": Operation(np.negative, "-{}", "-{}", SIGN),
     "where": Operation(np.where, "np.where({}, {}, {})", "({} ? {} : {})"),
     "abs": _call(np.fabs, "fabs"),
-    "max": _call(np.maximum, "fmax"),
-    "min": _call(np.minimum, "fmin"),
+    # C's fmax and fmin would turn NaN into a number, so the C template defines these two.
+    "max": _call(np.maximum, "maximum"),
+    "min": _call(np.minimum, "minimum"),
     "pow": _call(np.power, "pow"),
     "atan": _call(np.arctan, "atan"),
     **{name: _call(getattr(np, name), name) for name in _SAME_NAME},

@@ -44,11 +44,13 @@ def as_source(surrogates: Sequence[Surrogate], names: Names, language: str, pref
     results = [trace(each, sums) for each in surrogates]
     used = sorted({node.index for node in in_order(results) if node.operation == "sum"})
     loops = {index: trace_loop(sums[index]) for index in used}
+    expressions = [*results, *(loop.term for loop in loops.values())]
     templates = templates_of("jsurr.codegen")
     templates.filters |= {"python": ascii, "c": _c_string, "numbers": _numbers}
     return templates.get_template(f"{language}.jinja").render(
         names=names,
         prefix=prefix,
+        operations={node.operation for node in in_order(expressions)},
         outputs=[_body(result, language) for result in results],
         loops=[(i, _body(term, language), table.tolist()) for i, (term, table) in loops.items()],
     )

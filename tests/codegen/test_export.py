@@ -2,6 +2,7 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
+import pandas as pd
 import pytest
 
 import jsurr as js
@@ -84,3 +85,27 @@ def test_what_cannot_be_exported_says_so():
         js.export(law, "c")
     with pytest.raises(ValueError, match="no C name"):
         js.export(law, "c", name="a;b")
+
+
+def test_where_the_model_is_undefined_the_code_gives_nan(exported):
+    law = js.Parametric(lambda c, x: c * jnp.clip(jnp.log(x[0]), -2, -0.5), 1.0)
+    surrogate = js.fit(law, X, Y)
+    assert np.isnan(surrogate(POINTS)).any()
+    for found in exported(lambda to: js.export(surrogate, to), POINTS):
+        np.testing.assert_allclose(found[:, 0], surrogate(POINTS), equal_nan=True)
+
+
+def test_exported_python_reads_levels_as_the_project_does(tmp_path):
+    problem = tmp_path / "problem.toml"
+    problem.write_text(
+        '[inputs.mesh]\ndistribution = "category"\nlevels = [0.5, 2, "Auto"]\n'
+        '[inputs.load]\ndistribution = "uniform"\nlow = 0\nhigh = 1\n'
+    )
+    runs = pd.DataFrame({"mesh": [0.5, 2, "Auto"] * 10, "load": X[:, 0], "y": Y})
+    project, module = js.Project.fit(runs, problem, model="linear"), {}
+    exec(js.export(project, "python"), module)
+    for levels in ([2.0, 0.5], [" AUTO", "2.0", 2, "5e-1"]):
+        points = pd.DataFrame({"mesh": levels, "load": 0.5})
+        np.testing.assert_allclose(module["predict"](points), project.predict(points)["y"])
+    with pytest.raises(ValueError, match="mesh is 3, which is none of its levels"):
+        module["predict"]({"mesh": 3, "load": 0.5})
