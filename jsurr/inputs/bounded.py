@@ -1,18 +1,24 @@
 """Distributions that are given by their limits."""
 
 import math
+from typing import NamedTuple
 
 import jax.numpy as jnp
-import numpy as np
 from jax.scipy.special import ndtr, ndtri
 from jaxtyping import Array, ArrayLike
 
 from jsurr.errors import JsurrError
-from jsurr.inputs.distributions import Distribution, as_interval, unit_legendre_rule
+from jsurr.inputs.distributions import (
+    LEAST_DIFFERENCE,
+    Distribution,
+    as_interval,
+    unit_legendre_rule,
+)
 from jsurr.numerics.checks import as_instance, as_number, as_positive, is_traced
 
-# Less probability than this between the limits leaves too few digits to sample from.
-LEAST_MASS = 1e-9
+# Floats end near 1e-308. This much probability between the limits, which a normal has beyond 35
+# standard deviations, leaves room for the tails of what is kept.
+LEAST_MASS, LEAST_TAIL = 1e-280, 1e-305
 
 
 class _ByLimits(Distribution):
@@ -83,6 +89,19 @@ class Triangular(_ByLimits):
         return nodes.ravel(), jnp.outer(shares, 2 * steps * weights).ravel()
 
 
+class _Cut(NamedTuple):
+    """The parent's probabilities on either side of a value. The smaller one has all its digits."""
+
+    below: Array
+    above: Array
+
+    def up_to(self, other: "_Cut") -> Array:
+        """The probability from this value to a larger one."""
+        return jnp.where(
+            self.above < other.below, self.above - other.above, other.below - self.below
+        )
+
+
 class Truncated(_ByLimits):
     """``parent``, cut off at one limit or both: ``Truncated(Normal(30, 8), low=15)``."""
 
@@ -96,30 +115,40 @@ class Truncated(_ByLimits):
             limit if not is_traced(limit) and limit in (-math.inf, math.inf) else as_number(*named)
             for limit, named in ((low, ("low", low)), (high, ("high", high)))
         )
-        below, up_to = self._levels
-        if not is_traced(below, up_to) and not np.asarray(up_to - below) >= LEAST_MASS:
+        start, end = self._ends
+        least = jnp.maximum(LEAST_DIFFERENCE * jnp.minimum(start.above, end.below), LEAST_MASS)
+        enough = start.up_to(end) >= least
+        if not is_traced(enough) and not enough:
             raise JsurrError(
                 f"Truncated leaves next to no probability from low={low:g} to high={high:g}. "
                 "Give low < high, within the parent's range."
             )
 
+    def _cut_at(self, values: ArrayLike) -> _Cut:
+        return _Cut(self.parent.cdf(values), self.parent.survival(values))
+
     @property
-    def _levels(self) -> tuple[Array, Array]:
+    def _ends(self) -> tuple[_Cut, _Cut]:
         # An infinite limit would spoil the gradient with respect to the parent.
         limits = jnp.array([self.low, self.high], float)
         finite = jnp.isfinite(limits)
-        levels = self.parent.cdf(jnp.where(finite, limits, self.parent.from_normal(0.0)))
-        below, up_to = jnp.where(finite, levels, limits > 0)
-        return below, up_to
+        cuts = self._cut_at(jnp.where(finite, limits, self.parent.from_normal(0.0)))
+        below = jnp.where(finite, cuts.below, limits > 0)
+        above = jnp.where(finite, cuts.above, limits < 0)
+        return _Cut(below[0], above[0]), _Cut(below[1], above[1])
 
     def from_normal(self, scores: ArrayLike) -> Array:
-        below, up_to = self._levels
-        lower = below + (up_to - below) * ndtr(scores)
-        upper = (1 - up_to) + (up_to - below) * ndtr(-jnp.asarray(scores))
-        # The smaller tail keeps its digits.
-        parent_scores = jnp.where(lower < upper, 1, -1) * ndtri(jnp.minimum(lower, upper))
+        start, end = self._ends
+        below = start.below + start.up_to(end) * ndtr(scores)
+        above = end.above + start.up_to(end) * ndtr(-jnp.asarray(scores))
+        smaller_tail = jnp.maximum(jnp.minimum(below, above), LEAST_TAIL)
+        parent_scores = jnp.where(below < above, 1, -1) * ndtri(smaller_tail)
         return jnp.clip(self.parent.from_normal(parent_scores), self.low, self.high)
 
     def cdf(self, values: ArrayLike) -> Array:
-        below, up_to = self._levels
-        return jnp.clip((self.parent.cdf(values) - below) / (up_to - below), 0.0, 1.0)
+        start, end = self._ends
+        return jnp.clip(start.up_to(self._cut_at(values)) / start.up_to(end), 0.0, 1.0)
+
+    def survival(self, values: ArrayLike) -> Array:
+        start, end = self._ends
+        return jnp.clip(self._cut_at(values).up_to(end) / start.up_to(end), 0.0, 1.0)

@@ -16,6 +16,8 @@ from jsurr.numerics.roots import increasing_root
 # Every quadrature integrates the products of polynomials up to this degree to rounding.
 MAX_DEGREE = 24
 GAUSS_NODES = 32
+# A difference of two probabilities that is below this share of them has too few digits to use.
+LEAST_DIFFERENCE = 1e-9
 _SCORES = np.linspace(-16.0, 16.0, 321)
 
 
@@ -29,6 +31,11 @@ class Distribution(eqx.Module):
     @abc.abstractmethod
     def cdf(self, values: ArrayLike) -> Array:
         """The probability of not exceeding each value."""
+
+    def survival(self, values: ArrayLike) -> Array:
+        """The probability of exceeding each value. A family with a tail keeps its digits there."""
+        rest = 1 - self.cdf(values)
+        return jnp.where(rest < LEAST_DIFFERENCE, 0.0, rest)
 
     def ranks(self, values: Array) -> Array:
         """Where each value lies in the distribution, from 0 to 1. ``quantile`` inverts it."""
@@ -109,6 +116,9 @@ class Normal(ByMoments):
     def cdf(self, values: ArrayLike) -> Array:
         return ndtr((jnp.asarray(values) - self.mean) / self.std)
 
+    def survival(self, values: ArrayLike) -> Array:
+        return ndtr((self.mean - jnp.asarray(values)) / self.std)
+
 
 class LogNormal(ByMoments):
     """The lognormal distribution. ``mean`` and ``std`` are the variable's, not its logarithm's."""
@@ -130,8 +140,14 @@ class LogNormal(ByMoments):
         return self.mean * jnp.exp(self.log_std * (scores - self.log_std / 2))
 
     def cdf(self, values: ArrayLike) -> Array:
+        return ndtr(self._scores(values))
+
+    def survival(self, values: ArrayLike) -> Array:
+        return ndtr(-self._scores(values))
+
+    def _scores(self, values: ArrayLike) -> Array:
         logs = jnp.log(jnp.maximum(values, 0.0) / self.mean)
-        return ndtr(logs / self.log_std + self.log_std / 2)
+        return logs / self.log_std + self.log_std / 2
 
 
 class Gumbel(ByMoments):
@@ -145,8 +161,14 @@ class Gumbel(ByMoments):
         return self.mean - self.scale * (jnp.log(-_log_cdf(scores)) + np.euler_gamma)
 
     def cdf(self, values: ArrayLike) -> Array:
+        return jnp.exp(self._log_levels(values))
+
+    def survival(self, values: ArrayLike) -> Array:
+        return -jnp.expm1(self._log_levels(values))
+
+    def _log_levels(self, values: ArrayLike) -> Array:
         reduced = (jnp.asarray(values) - self.mean) / self.scale + np.euler_gamma
-        return jnp.exp(-jnp.exp(-reduced))
+        return -jnp.exp(-reduced)
 
 
 class Weibull(ByMoments):
@@ -172,4 +194,10 @@ class Weibull(ByMoments):
         return self.scale * (-_log_cdf(-jnp.asarray(scores))) ** (1 / self.shape)
 
     def cdf(self, values: ArrayLike) -> Array:
-        return -jnp.expm1(-((jnp.maximum(values, 0.0) / self.scale) ** self.shape))
+        return -jnp.expm1(-self._cumulative_hazard(values))
+
+    def survival(self, values: ArrayLike) -> Array:
+        return jnp.exp(-self._cumulative_hazard(values))
+
+    def _cumulative_hazard(self, values: ArrayLike) -> Array:
+        return (jnp.maximum(values, 0.0) / self.scale) ** self.shape

@@ -6,11 +6,12 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax.scipy.special import betainc, gammainc, gammaincc, ndtr
+from jax.scipy.special import ndtr
 from jaxtyping import Array, ArrayLike
 
 from jsurr.errors import JsurrError
 from jsurr.inputs.distributions import GAUSS_NODES, ByMoments, as_interval
+from jsurr.inputs.incomplete import beta_tail, gamma_tail
 from jsurr.numerics.checks import as_positive, is_traced
 from jsurr.numerics.recurrences import orthonormal_values
 from jsurr.numerics.roots import increasing_root
@@ -37,20 +38,16 @@ def _gauss_rule(diagonal: Array, beside: Array) -> tuple[Array, Array]:
 
 
 def _gamma_excess(log_value: Array, data: Any) -> Array:
-    (shape, score), value = data, jnp.exp(log_value)
+    shape, score = data
     # The smaller tail keeps its digits.
-    return jnp.where(
-        score < 0, gammainc(shape, value) - ndtr(score), ndtr(-score) - gammaincc(shape, value)
-    )
+    side = jnp.where(score < 0, 1.0, -1.0)
+    return side * (gamma_tail(shape, jnp.exp(log_value), side < 0) - ndtr(side * score))
 
 
 def _beta_excess(logit: Array, data: Any) -> Array:
     (a, b), score = data
     side = jnp.where(score < 0, 1.0, -1.0)
-    tail = betainc(
-        jnp.where(score < 0, a, b), jnp.where(score < 0, b, a), jax.nn.sigmoid(side * logit)
-    )
-    return side * (tail - ndtr(side * score))
+    return side * (beta_tail(a, b, jax.nn.sigmoid(side * logit), side < 0) - ndtr(side * score))
 
 
 class Gamma(ByMoments):
@@ -71,7 +68,10 @@ class Gamma(ByMoments):
         return self.scale * jnp.exp(_invert(_gamma_excess, jnp.asarray(self.shape), scores))
 
     def cdf(self, values: ArrayLike) -> Array:
-        return gammainc(self.shape, jnp.maximum(values, 0.0) / self.scale)
+        return gamma_tail(self.shape, jnp.maximum(values, 0.0) / self.scale, upper=False)
+
+    def survival(self, values: ArrayLike) -> Array:
+        return gamma_tail(self.shape, jnp.maximum(values, 0.0) / self.scale, upper=True)
 
     def quadrature(self) -> tuple[Array, Array]:
         k = np.arange(GAUSS_NODES)
@@ -107,7 +107,11 @@ class Beta(ByMoments):
 
     def cdf(self, values: ArrayLike) -> Array:
         shares = (jnp.asarray(values) - self.low) / (self.high - self.low)
-        return betainc(*self.shapes, jnp.clip(shares, 0.0, 1.0))
+        return beta_tail(*self.shapes, jnp.clip(shares, 0.0, 1.0), upper=False)
+
+    def survival(self, values: ArrayLike) -> Array:
+        shares = (self.high - jnp.asarray(values)) / (self.high - self.low)
+        return beta_tail(*self.shapes, jnp.clip(shares, 0.0, 1.0), upper=True)
 
     def quadrature(self) -> tuple[Array, Array]:
         # The chain sequence of the beta moments, whose first term is the mean share.

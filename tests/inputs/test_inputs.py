@@ -52,6 +52,48 @@ def test_distribution_matches_scipy(name):
     np.testing.assert_allclose([ours.mean, ours.std], [theirs.mean(), theirs.std()])
 
 
+@pytest.mark.parametrize("name", ["normal", "lognormal", "gumbel", "weibull", "narrow gamma"])
+def test_a_cut_far_out_in_either_tail(name):
+    parent, theirs = PAIRS[name]
+    levels = np.array([1e-3, 0.5, 0.999])
+
+    @jax.jit
+    def quantiles_and_levels(low, high):
+        cut = js.Truncated(parent, low, high)
+        return cut.quantile(levels), cut.cdf(cut.quantile(levels))
+
+    for tail in (1e-12, 1e-100):
+        upper = (theirs.isf(tail), np.inf), theirs.isf(tail * (1 - levels))
+        lower = (-np.inf, theirs.ppf(tail)), theirs.ppf(tail * levels)
+        for limits, expected in (upper, lower):
+            values, found_levels = quantiles_and_levels(*limits)
+            np.testing.assert_allclose(values, expected, rtol=1e-9)
+            np.testing.assert_allclose(found_levels, levels, atol=1e-8)
+
+
+@pytest.mark.parametrize(("low", "high"), [(6, np.inf), (-np.inf, -30), (12, 12.1)])
+def test_the_moments_and_the_chaos_of_a_normal_cut_far_out(low, high):
+    ours, theirs = js.Truncated(js.Normal(0, 1), low, high), stats.truncnorm(low, high)
+    np.testing.assert_allclose([ours.mean, ours.std], [theirs.mean(), theirs.std()], rtol=1e-6)
+    inputs = js.Inputs({"a": ours})
+    x = inputs.sample(100, key=jax.random.key(0))
+    assert stats.kstest(x[:, 0], theirs.cdf).pvalue > 0.01
+    chaos = js.fit(js.PCE(inputs, 3), x, (x[:, 0] - theirs.mean()) ** 2)
+    assert float(chaos.mean) == pytest.approx(theirs.var(), rel=1e-6)
+
+
+def test_narrow_gammas_and_betas():
+    levels = np.array([1e-4, 0.01, 0.3, 0.5, 0.52, 0.9, 1 - 1e-6])
+    gammas = [stats.gamma(shape) for shape in (9e3, 1.1e4, 1e6, 1e8)]
+    betas = [stats.beta(*ab) for ab in ((9e3, 1e6), (1.1e4, 1e6), (5e7, 5e7), (1e6, 2e4), (1e8, 3))]
+    quantile = jax.jit(lambda ours: ours.quantile(levels))
+    for make, family in ((js.Gamma, gammas), (js.Beta, betas)):
+        for theirs in family:
+            ours = make(theirs.mean(), theirs.std())
+            misses = (quantile(ours) - theirs.ppf(levels)) / theirs.std()
+            np.testing.assert_allclose(misses, 0, atol=1e-5)
+
+
 def test_samples_follow_their_distributions():
     x = np.asarray(INPUTS.sample(5000, key=jax.random.key(0)))
     for column, (_, theirs) in zip(x.T, PAIRS.values(), strict=False):
@@ -134,7 +176,8 @@ def correlated(**pairs):
         (lambda: js.Beta(0.5, 0.5), "No beta distribution"),
         (lambda: js.Triangular(0, 3, 2), "mode from 0 to 2"),
         (lambda: js.LogUniform(0, 1), "low must be positive"),
-        (lambda: js.Truncated(js.Normal(0, 1), 9), "next to no probability"),
+        (lambda: js.Truncated(js.Normal(0, 1), 90), "next to no probability"),
+        (lambda: js.Truncated(js.Normal(0, 1), 7, 6), "Give low < high"),
         (lambda: correlated(ab=0.9, ac=0.9), "not positive definite"),
         (lambda: correlated(ab=0.5, ba=0.2), "given twice"),
         (lambda: correlated(ad=0.5), "one of 'a', 'b', 'c', not 'd'"),
