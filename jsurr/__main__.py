@@ -1,4 +1,22 @@
-from jsurr.cli.main import app
+"""The process behind the ``jsurr`` command."""
+
+import io
+import sys
+
+from jsurr.cli.interrupt import exit_on_interrupt
+
+
+def main() -> None:
+    exit_on_interrupt()
+    # On Windows a redirected stream would have the local code page, which lacks most letters.
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+
+    from jsurr.cli.main import app  # only now, so that Ctrl-C can end the imports too
+
+    app(prog_name="jsurr")
+
 
 if __name__ == "__main__":
-    app(prog_name="jsurr")
+    main()

@@ -6,7 +6,8 @@ from typing import Annotated, Any
 import typer
 
 from jsurr.cli.options import AsJson, Measures, Sheet
-from jsurr.cli.terminal import print_json, print_text, progress_bar, remark, working
+from jsurr.cli.streams import print_json, print_text, remark
+from jsurr.cli.terminal import check_out, progress_bar, working
 
 
 def _names(text: str) -> Any:
@@ -54,12 +55,9 @@ def command(
     \b
     Example: jsurr fit runs.csv --problem problem.toml --measure avar:0.9 --save truss.jsurr
     """
+    check_out(save, path, problem)
+    check_out(report, path, problem, save)
     with working() as js, progress_bar() as update:
-        from jsurr.io.writing import check_destination
-
-        for destination, other in ((save, None), (report, save)):
-            if destination is not None:
-                check_destination(destination, [path, problem, other])
         project = js.Project.fit(
             path,
             problem,

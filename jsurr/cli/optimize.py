@@ -5,7 +5,8 @@ from typing import Annotated
 import typer
 
 from jsurr.cli.options import AsJson, Confidence, SavedFile, Seed
-from jsurr.cli.terminal import opened, print_json, print_text
+from jsurr.cli.streams import print_json, print_text
+from jsurr.cli.terminal import opened
 
 INFEASIBLE_STATUS = 3
 

@@ -23,6 +23,10 @@ Confidence = Annotated[
     float | None, typer.Option(help="The chance that each bound holds. Default: as at the fit.")
 ]
 Seed = Annotated[int | None, typer.Option(help="Of the random numbers. Default: as at the fit.")]
+Out = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="Write the result there, and print nothing."),
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 
 

@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from jsurr.cli.options import AsJson, At, Measures, SavedFile, as_design
-from jsurr.cli.terminal import print_json, progress_bar, remark, working
+from jsurr.cli.streams import print_json, remark
+from jsurr.cli.terminal import check_out, progress_bar, working
 
 
 def command(
@@ -21,11 +22,10 @@ def command(
     \b
     Example: jsurr report truss.jsurr --report truss.html --measure pof:0.11
     """
+    check_out(report, saved)
     with working() as js, progress_bar() as update:
-        from jsurr.io.writing import check_destination
         from jsurr.workflow.storage import load_project
 
-        check_destination(report, [saved])
         project = load_project(saved)
         js.write_report(report, project, measures or (), design=as_design(at), progress=update)
     if as_json:

@@ -5,7 +5,8 @@ from typing import Annotated
 import typer
 
 from jsurr.cli.options import AsJson, At, Confidence, Measures, SavedFile, Seed, as_design
-from jsurr.cli.terminal import opened, print_json, print_text, remark
+from jsurr.cli.streams import print_json, print_text, remark
+from jsurr.cli.terminal import opened
 
 
 def command(

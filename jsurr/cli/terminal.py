@@ -1,63 +1,44 @@
 """What every command shares: errors in one line, progress, and JAX's set-up."""
 
 import contextlib
-import json
-import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import typer
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
 import jsurr
+from jsurr.cli.streams import fail, printable, remark
 from jsurr.errors import JsurrError
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from jsurr.workflow.project import Project
 
-_CONTROLS = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+def check_out(out: Path | None, *sources: Path | None) -> None:
+    """Before the work starts: a file to write is writable, and is none that the command uses."""
+    from jsurr.io.writing import check_destination
+
+    if out is not None:
+        with _errors_in_one_line():
+            check_destination(out, sources)
 
 
-def printable(text: str) -> str:
-    """Column names come from files, and must not steer the terminal."""
-    return _CONTROLS.sub("?", text)
-
-
-def print_text(text: Any) -> None:
-    typer.echo(printable(text))
-
-
-def print_json(data: Any) -> None:
-    typer.echo(json.dumps(data, indent=2, allow_nan=False))
-
-
-def print_table(table: "pd.DataFrame", as_json: bool) -> None:
-    from jsurr.io.writing import as_csv
-
-    if as_json:
-        print_json(table.astype(object).where(table.notna(), None).to_dict("records"))
-    else:
-        print_text(as_csv(table).removesuffix("\n"))
-
-
-def remark(*texts: str) -> None:
-    for text in texts:
-        typer.echo(printable(text), err=True)
+@contextlib.contextmanager
+def _errors_in_one_line() -> Iterator[None]:
+    try:
+        yield
+    except JsurrError as error:
+        fail(str(error))
 
 
 @contextlib.contextmanager
 def working() -> Iterator[Any]:
     """Yields jsurr, with JAX set up. A user's mistake ends the command, with one line."""
     start_jax()
-    try:
+    with _errors_in_one_line():
         yield jsurr
-    except JsurrError as error:
-        remark(f"error: {error}")
-        raise typer.Exit(1) from None
 
 
 @contextlib.contextmanager

@@ -123,5 +123,12 @@ def _mapper(workers: int) -> Iterator[Callable[..., Any]]:
             allowed = min((each["num_threads"] for each in _blas().info()), default=1)
             stack.enter_context(_blas().limit(limits=max(1, allowed // workers)))
         pool = ThreadPoolExecutor(workers)
-        stack.callback(pool.shutdown, cancel_futures=True)
-        yield lambda function, items: pool.map(functools.partial(in_64_bits, function), items)
+        interrupted = False
+        try:
+            yield lambda function, items: pool.map(functools.partial(in_64_bits, function), items)
+        except KeyboardInterrupt:
+            interrupted = True
+            raise
+        finally:
+            # A fit in hand cannot be stopped. After Ctrl-C it ends in the background.
+            pool.shutdown(wait=not interrupted, cancel_futures=True)
