@@ -22,6 +22,7 @@ import numpy as np
 from jsurr.core.cross_validation import cross_validate
 from jsurr.core.fitting import fit
 from jsurr.core.model import Model
+from jsurr.numerics.program_store import COMPILATION_EVENT
 from jsurr.workflow.storage import can_save, load, save
 
 RUNS = 18
@@ -168,7 +169,7 @@ def count_compilations() -> Iterator[list[str]]:
     events: list[str] = []
 
     def listen(event: str, duration_secs: float, **details: Any) -> None:
-        if event == "/jax/core/compile/jaxpr_to_mlir_module_duration":
+        if event == COMPILATION_EVENT:
             events.append(event)
 
     jax.monitoring.register_event_duration_secs_listener(listen)

@@ -55,7 +55,7 @@ def suggest(
     ``surrogate`` was fitted to the runs so far, or is a model to fit to them. ``y`` is one output.
     The points come best first. They keep apart, and away from runs that failed, where y is NaN.
     """
-    runs = as_runs(x, y, weights, inputs)
+    runs = as_runs(x, y, weights, (surrogate, inputs))
     inputs = as_inputs(inputs).matching(runs.x.shape[1])
     if as_count("n", n, 1) > LARGEST_BATCH:
         raise JsurrError(f"n must be at most {LARGEST_BATCH}, not {n}. Run these, and ask again.")

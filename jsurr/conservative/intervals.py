@@ -8,7 +8,6 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, Scalar
 
 from jsurr.conservative.evidence import gather_evidence
-from jsurr.core.arguments import as_points
 from jsurr.core.fitting import as_model
 from jsurr.core.folds import as_folds
 from jsurr.core.model import Model
@@ -83,7 +82,7 @@ class IntervalSurrogate(Surrogate):
             half = jnp.broadcast_to(margin, predictions.shape) + self._doubts(points)
             return predictions - half, predictions + half
 
-        return in_blocks(ends, as_points(x, self.dimension), width(self))
+        return in_blocks(ends, self.as_points(x), width(self))
 
     def _doubts(self, points: Any) -> Array:
         doubts = Levels.doubts

@@ -1,5 +1,6 @@
 """The one shape rule, and the checks of runs and of points to predict."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from jsurr.errors import JsurrError
 from jsurr.inputs.joint import inputs_within
 from jsurr.numerics.checks import Numbers, as_floats, as_weights, is_traced, reject_entries
+from jsurr.numerics.names import column_names, in_order, names_within, require_one_order
 from jsurr.numerics.precision import require_x64
 
 # At both of these, x alone would take 8 GB.
@@ -22,10 +24,16 @@ class Runs(NamedTuple):
 
 
 def as_runs(x: Any, y: Any, weights: Any, settings: Any = None) -> Runs:
-    """``settings`` is whatever may hold the ``Inputs`` that x follows."""
+    """``settings`` is whatever may hold the ``Inputs`` or the surrogates that x follows."""
     require_x64()
-    if hasattr(x, "columns"):
-        _check_order(list(map(str, x.columns)), settings)
+    fitted = names_within(settings)
+    inputs = [each.names for each in inputs_within(settings)]
+    # The runs of a new fit are never reordered: its settings, such as gradients, go by position.
+    given = [] if fitted else [column_names(x)]
+    require_one_order(
+        {"x's columns": given, "the surrogate's inputs": fitted, "the inputs": inputs}
+    )
+    x = in_order(x, fitted[0]) if fitted else x
     x, y = as_floats("x", x), as_floats("y", y)
     for name, values, columns in (("x", x, "inputs"), ("y", y, "outputs")):
         if values.ndim not in (1, 2) or values.size == 0:
@@ -48,19 +56,17 @@ def as_runs(x: Any, y: Any, weights: Any, settings: Any = None) -> Runs:
     return Runs(x, y, weights)
 
 
-def _check_order(columns: list[str], settings: Any) -> None:
-    for inputs in inputs_within(settings):
-        if sorted(columns) == sorted(inputs.names) and columns != list(inputs.names):
-            raise JsurrError(
-                f"x has its columns in the order {', '.join(columns)}, and the inputs are "
-                f"{', '.join(inputs.names)}. Pass x[list(inputs.names)], here and to predict."
-            )
+def input_names(x: Any, dimension: int, settings: Any) -> tuple[str, ...]:
+    """A DataFrame's own, or else those of the ``Inputs`` in ``settings``. Otherwise, none."""
+    inputs = [each.names for each in inputs_within(settings) if len(each) == dimension]
+    titled = any(isinstance(label, str) for label in getattr(x, "columns", ()))
+    return inputs[0] if inputs and not titled else column_names(x)
 
 
-def as_points(x: Any, dimension: int) -> Numbers:
+def as_points(x: Any, dimension: int, names: Sequence[str] = ()) -> Numbers:
     """Points of shape (m, d), or one of shape (d,). With one input, (m,) is m points."""
     require_x64()
-    x = as_floats("x", x)
+    x = as_floats("x", in_order(x, names))
     if dimension == 1 and x.ndim < 2 and x.shape != (1,):
         x = x[..., None]
     if x.ndim not in (1, 2):

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from jsurr.core.arguments import Runs, as_runs
+from jsurr.core.arguments import Runs, as_runs, input_names
 from jsurr.core.diagnostics import Diagnostics, Failure
 from jsurr.core.many_fits import map_fits
 from jsurr.core.model import Model
@@ -30,7 +30,8 @@ def fit(model: Model, x: Any, y: Any, weights: Any = None) -> Any:
     ``x`` has shape (n, d), or (n,) for one input; ``y`` has (n,), or (n, q) for q outputs.
     ``weights`` are relative probabilities. A row is absent where its weight is 0, and for one
     output where that output is NaN. A failure raises ``FitError``; under ``jit`` or ``vmap`` it
-    lands in ``surrogate.diagnostics`` and makes the predictions NaN.
+    lands in ``surrogate.diagnostics`` and makes the predictions NaN. The surrogate takes its
+    ``input_names`` from a DataFrame, or from the model's ``Inputs``.
 
     Examples:
         >>> import jsurr as js
@@ -43,7 +44,7 @@ def fit(model: Model, x: Any, y: Any, weights: Any = None) -> Any:
         fit_output(for_output(model, 0, 1), *runs) if runs.y.ndim == 1 else _fit(model, runs)
     )
     surrogate.diagnostics.raise_failure(model.label)
-    return surrogate
+    return surrogate.with_input_names(input_names(x, runs.x.shape[1], model))
 
 
 def as_model(model: Any) -> Model:

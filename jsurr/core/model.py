@@ -9,6 +9,7 @@ from jaxtyping import Array, Float
 
 from jsurr.core.diagnostics import Diagnostics
 from jsurr.core.surrogate import Surrogate
+from jsurr.numerics.trees import map_inner
 
 
 class HeldOut(NamedTuple):
@@ -31,6 +32,10 @@ class Model(eqx.Module):
         self, x: Float[Array, "n d"], y: Float[Array, " n"], weights: Float[Array, " n"]
     ) -> Surrogate:
         """Fit, as a pure JAX function. Raise for bad shapes; put the rest in the diagnostics."""
+
+    def frozen(self, dimension: int) -> "Model":
+        """The model with a snapshot of any function that it was given, as each fit starts."""
+        return map_inner(lambda inner: inner.frozen(dimension), self, Model)
 
     def review(self, fitted: Surrogate, x: Array, y: Array, weights: Array) -> Diagnostics:
         """The fit's diagnostics, after a look at the runs that failed, where ``y`` is NaN.

@@ -27,8 +27,12 @@ def pad_runs(runs: Runs, size: int) -> Runs:
 
 
 def pad(model: Model, runs: Runs) -> tuple[Model, Runs]:
-    """Not under tracing, which compiles for each size anyway; nor for a model of the user's own."""
-    count = len(runs.x)
+    """The model and the runs as compiled programs take them, so that equal fits share one.
+
+    No row is added under tracing, which compiles for each size anyway, or for a user's own model.
+    """
+    count, dimension = runs.x.shape
+    model = model.frozen(dimension)
     if padded_size(count) == count or is_traced(model, runs) or _holds_foreign(model):
         return model, runs
     rows = np.minimum(np.arange(padded_size(count)), count - 1)

@@ -3,7 +3,7 @@
 import abc
 import dataclasses
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 import equinox as eqx
@@ -13,12 +13,16 @@ from jaxtyping import Array, Float, Scalar
 
 from jsurr.core.arguments import as_points
 from jsurr.core.diagnostics import Diagnostics
+from jsurr.errors import JsurrError
 from jsurr.numerics.batching import batched_map, sharded_map
+from jsurr.numerics.checks import Numbers
 from jsurr.numerics.compiling import compiled
+from jsurr.numerics.names import Named
 from jsurr.numerics.rows import in_blocks
+from jsurr.numerics.trees import map_inner, with_fields
 
 
-class Surrogate(eqx.Module):
+class Surrogate(Named):
     """A fitted model: a pytree that can be called, compiled and differentiated.
 
     A subclass gives the value of one output at one point. Leading axes on all of its leaves,
@@ -60,9 +64,28 @@ class Surrogate(eqx.Module):
     def with_diagnostics(self, diagnostics: Diagnostics) -> Self:
         return eqx.tree_at(lambda fitted: fitted.diagnostics, self, diagnostics)
 
+    def with_input_names(self, names: Sequence[str]) -> Self:
+        """A copy that matches points to these names, as do its parts that take the same inputs."""
+        if not names:
+            return self
+        if len(names) != self.dimension:
+            raise JsurrError(f"There are {len(names)} names for {self.dimension} inputs.")
+
+        def named(part: Surrogate) -> Surrogate:
+            return part.with_input_names(names) if part.dimension == len(names) else part
+
+        return with_fields(map_inner(named, self, Surrogate), input_names=tuple(map(str, names)))
+
     def __call__(self, x: Any) -> Array:
-        """Predict: (m, d) gives (m,) or (m, q), and (d,) gives () or (q,)."""
+        """Predict: (m, d) gives (m,) or (m, q), and (d,) gives () or (q,).
+
+        A DataFrame, Series or dict is matched to ``input_names``, where the fit knew them.
+        """
         return self.at_points(type(self).value, x)
+
+    def as_points(self, x: Any) -> Numbers:
+        """Checked points, with their columns in this surrogate's order."""
+        return as_points(x, self.dimension, self.input_names)
 
     def values(self, x: Float[Array, "m d"]) -> Float[Array, " m"]:
         """``value`` at each point, in bounded memory, with no check."""
@@ -70,7 +93,7 @@ class Surrogate(eqx.Module):
 
     def at_points(self, quantity: Callable[[Any, Array], Scalar], x: Any) -> Array:
         """Batch ``quantity(surrogate, point)`` over points and outputs, in bounded memory."""
-        points = as_points(x, self.dimension)
+        points = self.as_points(x)
         if points.ndim == 1:
             return _at_points(quantity, self, points)
         return in_blocks(lambda rows: _at_points(quantity, self, rows), points, width(self))

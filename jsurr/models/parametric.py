@@ -19,6 +19,8 @@ from jsurr.errors import JsurrError
 from jsurr.numerics.checks import as_count, as_entries, as_non_negative
 from jsurr.numerics.nonlinear import nonlinear_least_squares
 from jsurr.numerics.scaling import Scaling, safe_sqrt
+from jsurr.numerics.snapshots import Snapshot
+from jsurr.numerics.trees import with_fields
 
 # Each step factorises a matrix of (runs + parameters) x parameters.
 MAX_PARAMETERS = 3000
@@ -36,7 +38,7 @@ class _Formula(NamedTuple):
         leaves = [next(remaining) if leaf is None else leaf for leaf in self.constants]
         return jax.tree.unflatten(self.structure, leaves)
 
-    def __call__(self, numbers: tuple[Any, ...], point: Array) -> Scalar:
+    def __call__(self, point: Array, *numbers: Any) -> Scalar:
         value = jnp.asarray(self.function(self.assemble(numbers), point), float)
         if value.size != 1:
             raise JsurrError(
@@ -51,6 +53,7 @@ class ParametricSurrogate(Surrogate):
     start: Float[Array, " p"]
     root_penalty: Scalar
     formula: _Formula = eqx.field(static=True)
+    snapshot: Snapshot = eqx.field(static=True)
     inputs: int = eqx.field(static=True)
 
     @property
@@ -74,7 +77,7 @@ class ParametricSurrogate(Surrogate):
         return self.root_penalty * (ravel_pytree(self.numbers)[0] - self.start)
 
     def value(self, point: Float[Array, " d"]) -> Scalar:
-        return self.formula(self.numbers, point)
+        return self.snapshot(point, *self.numbers)
 
 
 class Parametric(Model):
@@ -82,6 +85,7 @@ class Parametric(Model):
 
     Args:
         function: a JAX function of the parameters and one point, which returns one number.
+            Each fit reads whatever else it uses, such as a global, afresh, and keeps that value.
         initial: any pytree, such as a dict or an equinox network. Every number in it is fitted.
         penalty: adds this times the squared distance from ``initial`` to the mean squared error
             over y's variance. With a penalty there may be more parameters than runs.
@@ -98,6 +102,7 @@ class Parametric(Model):
     penalty: float
     formula: _Formula = eqx.field(static=True)
     max_steps: int = eqx.field(static=True)
+    snapshot: object = eqx.field(static=True, default=None, repr=False)  # see frozen
 
     def __init__(
         self,
@@ -131,12 +136,27 @@ class Parametric(Model):
     def _count(self) -> int:
         return sum(each.size for each in self.numbers)
 
+    def _snapshot(self, dimension: int) -> Snapshot:
+        return Snapshot(self.formula, (dimension,), *map(np.shape, self.numbers))
+
+    def frozen(self, dimension: int) -> "Parametric":
+        """Fits share a program only while the function computes the same thing."""
+        try:
+            snapshot = self._snapshot(dimension)
+        except Exception:
+            # A wrapper may hand it another number of inputs. It then shares no program, and any
+            # real mistake in the function shows in train.
+            snapshot = object()
+        return with_fields(self, snapshot=snapshot)
+
     def train(self, x: Array, y: Array, weights: Array) -> ParametricSurrogate:
         start, unflatten = ravel_pytree(self.numbers)
+        snapshot = self._snapshot(x.shape[1])
 
         def errors(flat: Array, data: tuple[Array, ...]) -> Array:
             x, y, unit = data
-            return (jax.vmap(self.formula, (None, 0))(unflatten(flat), x) - y) / unit
+            numbers = unflatten(flat)
+            return (jax.vmap(lambda point: snapshot(point, *numbers))(x) - y) / unit
 
         scaling = Scaling.of(y, weights)
         # A constant output has no spread to measure errors by.
@@ -154,6 +174,7 @@ class Parametric(Model):
             start,
             safe_sqrt(jnp.asarray(self.penalty)),
             self.formula,
+            snapshot,
             x.shape[1],
         )
 

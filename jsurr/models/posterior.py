@@ -8,7 +8,6 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray, Scalar
 
-from jsurr.core.arguments import as_points
 from jsurr.core.cross_validation import root_mean_square
 from jsurr.core.diagnostics import Diagnostics
 from jsurr.errors import JsurrError
@@ -78,7 +77,7 @@ class KrigingSurrogate(KernelSum):
 
     def sample(self, x: Any, n: int, *, key: PRNGKeyArray) -> Array:
         """``n`` noise-free posterior paths at the points, along a new first axis."""
-        points = as_points(x, self.dimension)
+        points = self.as_points(x)
         if points.size > MAX_SAMPLED_POINTS * self.dimension:
             raise JsurrError(
                 f"A path can have at most {MAX_SAMPLED_POINTS:,} points, not {len(points):,}."

@@ -16,6 +16,7 @@ import numpy as np
 from jax.extend.core import find_top_trace
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
+from jsurr.numerics.names import without_names
 from jsurr.numerics.program_store import Prepared, ProgramStore, count_operations
 
 # For a CPU. Where it has wide vectors, kernels gain a third from them.
@@ -23,6 +24,8 @@ _OPTIONS: dict[str, Any] = {"xla_cpu_prefer_vector_width": 512}
 if jax.__version_info__ < (0, 11):
     # This halves the time to compile, and the programs run as fast.
     _OPTIONS["xla_cpu_use_fusion_emitters"] = False
+# Rebuilding a structure takes longer than a small prediction, so the latest ones are remembered.
+_RECENT_STRUCTURES = 256
 _OWN_PACKAGES = ("jsurr", "jax", "jaxlib", "equinox", "builtins")
 
 
@@ -100,12 +103,12 @@ class Program:
             [None if place in self.static else each for place, each in enumerate(arguments)]
         )
         static = tuple(arguments[place] for place in self.static)
-        signature = Signature(self, structure, static, tuple(map(jax.typeof, leaves)))
+        signature = Signature(self, _anonymous(structure), static, tuple(map(jax.typeof, leaves)))
         if not is_outermost():
-            return self.parts.get(signature, lambda: self._part(signature, leaves))(*leaves)
+            return self.parts.run(signature, lambda: self._part(signature, leaves), leaves)
         if self.spreads and jax.local_device_count() > 1:
             return self._on_local_devices(signature, leaves)
-        return self.wholes.get(signature, lambda: self._stored(signature, leaves))(*leaves)
+        return self.wholes.run(signature, lambda: self._stored(signature, leaves), leaves)
 
     def _part(self, signature: Signature, leaves: list) -> Prepared:
         return _prepared(jax.jit(signature.of_leaves()), leaves)
@@ -122,9 +125,14 @@ class Program:
         mesh = _mesh(jax.local_devices())
         placed = jax.device_put(leaves, NamedSharding(mesh, PartitionSpec()))
         with jax.set_mesh(mesh):
-            result = self.wholes.get(signature, lambda: self._whole(signature, placed))(*placed)
+            result = self.wholes.run(signature, lambda: self._whole(signature, placed), placed)
         # Tied to no device, the result can meet any of the user's arrays.
         return jax.device_put(jax.device_get(result))
+
+
+@functools.lru_cache(maxsize=_RECENT_STRUCTURES)
+def _anonymous(structure: Any) -> Any:
+    return jax.tree.structure(without_names(structure.unflatten([0] * structure.num_leaves)))
 
 
 def _prepared(jitted: Any, leaves: list) -> Prepared:

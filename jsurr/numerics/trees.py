@@ -1,6 +1,8 @@
-"""Pytree helpers for solvers' states."""
+"""Pytree helpers."""
 
-from typing import TypeVar
+import copy
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -11,3 +13,23 @@ Tree = TypeVar("Tree")
 
 def select(condition: Array, if_true: Tree, if_false: Tree) -> Tree:
     return jax.tree.map(lambda one, other: jnp.where(condition, one, other), if_true, if_false)
+
+
+def with_fields(module: Tree, **fields: Any) -> Tree:
+    """A copy of an equinox module, with other values for static fields. No check runs again."""
+    changed = copy.copy(module)
+    for name, value in fields.items():
+        object.__setattr__(changed, name, value)
+    return changed
+
+
+def map_inner(change: Callable[[Any], Any], tree: Tree, kind: type) -> Tree:
+    """Apply ``change`` to the nearest nodes of this kind below the root."""
+
+    def is_inner(node: Any) -> bool:
+        return node is not tree and isinstance(node, kind)
+
+    parts, structure = jax.tree.flatten(tree, is_leaf=is_inner)
+    if not any(map(is_inner, parts)):
+        return tree
+    return structure.unflatten([change(part) if is_inner(part) else part for part in parts])

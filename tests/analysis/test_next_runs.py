@@ -74,6 +74,17 @@ class TestRefine:
         assert result.converged
         assert len(result.y) < 60
 
+    def test_the_journal_stays_put_when_the_simulator_changes_folder(self, tmp_path, monkeypatch):
+        def simulate(point):
+            monkeypatch.chdir(case)
+            return self.system(point)
+
+        (case := tmp_path / "case").mkdir()
+        monkeypatch.chdir(tmp_path)
+        result = self.refine(simulate, "runs.csv", max_runs=30)
+        np.testing.assert_array_equal(js.read_table(tmp_path / "runs.csv").y[:, 0], result.y)
+        assert not list(case.iterdir())
+
     def test_a_foreign_file_is_left_alone(self, tmp_path):
         path = tmp_path / "runs.csv"
         for text in ("a,b\n1,2\n", "x1,x2,y,notes\n1,2,3,keep\n", "x1,x2,y\n# keep\n1,2,3\n"):

@@ -8,7 +8,10 @@ import numpy as np
 import pytest
 
 import jsurr as js
-from jsurr.numerics.compiling import Program
+from jsurr.io.cache import _TracedPrograms
+from jsurr.io.cache_folder import trim
+from jsurr.numerics.compiling import Program, fingerprint
+from jsurr.numerics.program_store import ProgramStore
 from jsurr.testing import count_compilations
 
 RANDOM = np.random.default_rng(0)
@@ -65,13 +68,45 @@ def test_a_later_process_traces_only_the_users_own_code(tmp_path):
     def run(last):
         settings = os.environ | {"JAX_COMPILATION_CACHE_DIR": str(tmp_path)}
         command = [sys.executable, "-c", PROGRAM.format(last=last)]
-        return subprocess.check_output(command, env=settings, text=True).split()
+        return subprocess.check_output(
+            command, env=settings, stderr=subprocess.STDOUT, text=True
+        ).split()
 
     assert run(5) == ["traced", "3.0", "32.0"]
     assert run(8) == ["4.0", "256.0"]
-    for path in tmp_path.glob("*/*.traced"):
-        path.write_bytes(path.read_bytes()[:100])
-    assert run(5) == ["traced", "3.0", "32.0"]
+
+    sizes = {path: path.stat().st_size for path in tmp_path.glob("*/*")}
+    for path, size in sizes.items():
+        start = path.read_bytes()[: size // 2]
+        path.write_bytes(start.ljust(size, b"0") if path.suffix == ".traced" else start)
+    assert run(8) == ["traced", "4.0", "256.0"]  # with no warning
+    assert run(5) == ["3.0", "32.0"]
+    assert all(path.stat().st_size > 0.6 * size for path, size in sizes.items() if path.exists())
+
+
+def test_trimming_the_cache_keeps_the_entries_used_last(tmp_path):
+    for name, (used, written) in {"old": (1, 1), "reread": (9, 0), "new": (5, 5)}.items():
+        (tmp_path / name).write_bytes(bytes(100))
+        os.utime(tmp_path / name, (used, written))
+    trim(tmp_path, 250)
+    assert {path.name for path in tmp_path.iterdir()} == {"reread", "new"}
+
+
+def test_nothing_is_stored_after_an_upgrade_under_a_running_process(tmp_path, monkeypatch):
+    monkeypatch.setattr(Program, "cache", _TracedPrograms(tmp_path, 10**9))
+    monkeypatch.setattr(Program, "wholes", ProgramStore())
+    assert float(js.Mean()([1.0, 3.0])) == 2
+    assert len(before := list(tmp_path.iterdir())) == 1
+    monkeypatch.setattr("jsurr.sources.digest_on_disk", lambda: b"upgraded")
+    assert float(js.Mean()([1.0, 3.0, 5.0])) == 3
+    assert list(tmp_path.iterdir()) == before
+
+
+def test_a_function_made_by_exec_is_the_users(monkeypatch):
+    exec("def law(x): return x", found := {})
+    monkeypatch.setattr(sys.modules["__main__"], "law", found["law"], raising=False)
+    monkeypatch.setattr("builtins.law", found["law"], raising=False)
+    assert fingerprint(found["law"]) is None
 
 
 @pytest.mark.skipif(os.name != "posix", reason="it tests POSIX permissions")

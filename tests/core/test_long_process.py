@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import jsurr as js
-from jsurr.numerics.compiling import Program
+from jsurr.numerics.compiling import Program, compiled
 from jsurr.numerics.program_store import ProgramStore
 from jsurr.sklearn import SurrogateRegressor
 from jsurr.testing import count_compilations
@@ -69,3 +69,17 @@ def test_old_programs_are_freed_and_the_users_own_are_kept(monkeypatch):
         own(2.0)
         maps_after([19])
     assert not compilations
+
+
+def test_a_part_that_vmap_compiles_for_many_sizes_is_dropped_too(monkeypatch):
+    traces = []
+
+    @compiled()
+    def doubled(value):
+        traces.append(value)
+        return 2 * value
+
+    monkeypatch.setattr(Program, "parts", ProgramStore(4000))
+    for count in range(1, 8):
+        np.testing.assert_array_equal(jax.vmap(doubled)(np.ones(count)), np.full(count, 2))
+    assert len(traces) == 2

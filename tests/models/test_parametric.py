@@ -1,3 +1,6 @@
+import pickle
+import types
+
 import equinox as eqx
 import jax
 import jax.numpy as jnp
@@ -6,6 +9,7 @@ import pytest
 from scipy.optimize import curve_fit
 
 import jsurr as js
+from jsurr.testing import count_compilations
 
 
 def test_a_law_with_parameters_far_apart_in_size_matches_scipy():
@@ -49,3 +53,36 @@ def test_failures_name_their_cause(tmp_path):
         js.Parametric(lambda p, x: x, {})
     with pytest.raises(ValueError, match="holds no code"):
         js.save(tmp_path / "law.jsurr", js.fit(js.Parametric(lambda p, x: p * x, 1.0), x, x))
+
+
+STATE = types.SimpleNamespace(power=1.0, factors=np.ones(2))
+
+
+def stateful_law(c, x):
+    return c * (STATE.factors @ x) ** STATE.power
+
+
+def test_each_fit_reads_the_functions_state_afresh_and_keeps_it(monkeypatch):
+    x, model = np.random.default_rng(0).uniform(1, 2, (8, 2)), js.Parametric(stateful_law, 1.0)
+    y, fits = x.prod(axis=1), []
+    monkeypatch.setattr(STATE, "factors", np.ones(2))
+    for power, factor in [(1.0, 1.0), (1 + 1e-7, 1.0), (1 + 1e-7, 3.0)]:
+        monkeypatch.setattr(STATE, "power", power)
+        STATE.factors[1] = factor
+        shape = (x @ STATE.factors) ** power
+        fits.append((js.fit(model, x, y), shape * (shape @ y) / (shape @ shape)))
+    for surrogate, expected in fits:
+        np.testing.assert_allclose(surrogate(x), expected, rtol=1e-9)
+    with count_compilations() as compilations:
+        latest = js.fit(js.Parametric(stateful_law, 1.0), x, y)
+    assert not compilations
+    np.testing.assert_allclose(pickle.loads(pickle.dumps(latest))(x), expected, rtol=1e-9)
+
+
+def test_a_changed_function_is_seen_through_a_wrapper_that_changes_the_inputs():
+    x, slopes = np.array([0.0, 1.0, 2.0, 0.0]), np.array([1.0, 2.0])
+    model = js.WithCategories(js.Parametric(lambda c, x: c + slopes @ x, 0.0), {0: 3})
+    for last in (2.0, 6.0):
+        slopes[1] = last
+        fitted = js.fit(model, x, x)
+        assert float(fitted(2) - fitted(0)) == pytest.approx(last)
