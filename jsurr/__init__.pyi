@@ -53,12 +53,12 @@ from .inputs.pearson import Gamma as Gamma
 from .inputs.variations import Categorical as Categorical
 from .inputs.variations import Design as Design
 from .io.cache import enable_cache as enable_cache
-from .io.named_runs import read_runs as read_runs
 from .io.problem_file import read_problem as read_problem
 from .io.refinement import Refinement as Refinement
 from .io.refinement import refine as refine
-from .io.table import Table as Table
-from .io.table import read_table as read_table
+from .io.tables.runs import read_runs as read_runs
+from .io.tables.table import Table as Table
+from .io.tables.table import read_table as read_table
 from .models.categories import WithCategories as WithCategories
 from .models.families import families as families
 from .models.inducing import Inducing as Inducing

@@ -3,9 +3,7 @@
 import dataclasses
 import functools
 import itertools
-import re
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,11 +14,6 @@ from jsurr.inputs.distributions import Distribution, Uniform
 from jsurr.inputs.joint import Inputs
 from jsurr.inputs.variations import Categorical, Moved
 from jsurr.io.frames import Frame, pandas
-from jsurr.io.grid import Grid, Source, read_grid
-from jsurr.io.groups import read_groups
-from jsurr.io.problem_file import read_problem
-from jsurr.io.table import as_table
-from jsurr.numerics.checks import as_names
 from jsurr.numerics.spelling import find_name
 
 # Inputs count as linked from this correlation, or from four standard errors.
@@ -103,80 +96,4 @@ def as_frame(x: Any, names: Sequence[str], levels: Sequence[Sequence[str]]) -> F
     columns = zip(names, np.asarray(x).T, levels, strict=True)
     return pandas().DataFrame(
         {n: np.array(own)[v.astype(int)] if own else v for n, v, own in columns}
-    )
-
-
-def with_header(grid: Grid, inputs: Sequence[str], outputs: Sequence[str]) -> Grid:
-    """Name the columns of a table with no header, if only one way fits."""
-    if grid.has_header:
-        return grid
-    for row in grid.skipped:
-        if {name.casefold() for name in inputs} <= {cell.casefold() for cell in row.cells}:
-            raise JsurrError(
-                f"{grid.place}, row {row.line}: the header has fewer cells than the rows below "
-                "it. Name every column, and write decimal points in a file that commas separate."
-            )
-    width = len(grid.columns)
-    if width == len(inputs):
-        return grid.renamed(inputs)
-    if all(re.fullmatch(r"x\d+|y", name) for name in inputs):
-        return grid if "y" in inputs else grid.renamed([f"x{j + 1}" for j in range(width)])
-    if width == len(inputs) + len(outputs):
-        return grid.renamed([*inputs, *outputs])
-    raise JsurrError(
-        f"{grid.place}: it has no header and {width} columns, where there are {len(inputs)} "
-        f"inputs. Add a row of names: {', '.join(inputs)}."
-    )
-
-
-def read_runs(
-    source: Source,
-    problem: str | Path | None = None,
-    outputs: Sequence[str] = (),
-    ignore: Sequence[str] = (),
-    *,
-    categories: Sequence[str] = (),
-    lower: Sequence[str] = (),
-    groups: Sequence[str] = (),
-    sheet: str | None = None,
-) -> NamedRuns:
-    """``read_table``, with the columns in the order of the problem file if there is one.
-
-    ``lower`` names the outputs whose small values are the bad ones. ``groups`` names the columns
-    that tell families of runs apart, or is "none"; by default they are found from the inputs.
-    """
-    grid = read_grid(source, sheet)
-    if problem is None:
-        table = as_table(grid, outputs, ignore, categories)
-        names, inputs, tails, units = (tuple(table.inputs), tuple(table.outputs)), None, {}, {}
-    else:
-        if categories:
-            raise JsurrError(f'{problem}: give a category there, as distribution = "category".')
-        found = read_problem(problem)
-        inputs, tails, units = found.inputs, found.outputs, found.units
-        # The problem's spelling of a name stands, whatever the letter case of the column.
-        spelling = {name.casefold(): name for name in tails} | {name: name for name in tails}
-
-        def spelt(name: str) -> str:
-            return spelling.get(name) or spelling.get(name.casefold(), name)
-
-        everything = [*inputs.names, *(tails or ["y"])]
-        if len(grid.columns) == len(everything) and not set(inputs.names) <= set(grid.names):
-            grid = with_header(grid, everything, ())
-        chosen = outputs or [name for name in tails if name not in map(spelt, as_names(ignore))]
-        levels = dict(zip(inputs.names, found.levels, strict=True))
-        table = as_table(grid, chosen, ignore, inputs=levels, spare=[*tails])
-        names = (inputs.names, tuple(map(spelt, table.outputs)))
-    lowered = [find_name(name, names[1], "--lower", "output") for name in as_names(lower)]
-    labels, remarks = read_groups(grid, as_names(groups), table)
-    return NamedRuns(
-        *names,
-        tuple("lower" if q in lowered else tails.get(n, "upper") for q, n in enumerate(names[1])),
-        table.x,
-        table.y,
-        inputs,
-        tuple(table.levels),
-        tuple(units.get(name, "") for name in (*names[0], *names[1])),
-        labels,
-        (*table.remarks, *remarks),
     )

@@ -15,9 +15,9 @@ from jsurr.inputs.distributions import Distribution, Gumbel, LogNormal, Normal, 
 from jsurr.inputs.joint import Inputs
 from jsurr.inputs.pearson import Beta, Gamma
 from jsurr.inputs.variations import Categorical, Design
-from jsurr.io.cells import as_cell, is_level, level_key
-from jsurr.io.roles import MAX_LEVELS
-from jsurr.io.rows import read_text
+from jsurr.io.reading import read_text
+from jsurr.io.tables.cells import as_cell, is_level, level_key
+from jsurr.io.tables.roles import MAX_LEVELS
 from jsurr.numerics.spelling import find_name
 
 _FAMILIES = (Normal, LogNormal, Uniform, Gumbel, Weibull, Gamma, Beta, Triangular, LogUniform)

@@ -23,8 +23,8 @@ from jsurr.errors import JsurrError
 from jsurr.inputs.design_variables import as_design
 from jsurr.inputs.designs import latin_hypercube
 from jsurr.inputs.joint import Inputs, as_inputs
-from jsurr.io.grid import read_grid
-from jsurr.io.table import as_table
+from jsurr.io.tables.columns import read_columns
+from jsurr.io.tables.table import Choices, as_table
 from jsurr.io.writing import as_csv, write_text
 from jsurr.numerics.checks import as_confidence, as_count, as_floats, as_key, as_non_negative
 from jsurr.numerics.precision import require_x64
@@ -115,10 +115,11 @@ class _Journal:
         if not path.exists():
             self._save()
         elif path.read_bytes() != self._text().encode():
-            grid = read_grid(path)
-            table = as_table(grid, inputs=dict.fromkeys(inputs.names, ()))
+            columns = read_columns(path)
+            table = as_table(columns, Choices(failed="none"), dict.fromkeys(inputs.names, ()))
             self.names[-1], self.x, self.y = table.outputs[0], table.x, table.y[:, 0]
-            if grid.skipped or not grid.has_header or len(grid.columns) > len(self.names):
+            extras = columns.remarks or any(table.units) or len(columns.names) > len(self.names)
+            if extras or not columns.named:
                 raise JsurrError(
                     f"{path}: it holds more than a header, the inputs and the output, which "
                     "rewriting it would lose. Give a copy without the rest."

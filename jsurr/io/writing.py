@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import BinaryIO
 
 from jsurr.errors import JsurrError
-from jsurr.io.cells import as_text_cell
 from jsurr.io.drafts import draft_of
 from jsurr.io.frames import Frame
+from jsurr.io.tables.cells import as_text_cell
 
 
 @contextlib.contextmanager

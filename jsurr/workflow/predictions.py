@@ -10,7 +10,7 @@ from jsurr.conservative.intervals import safety_margin
 from jsurr.core.surrogate import Surrogate
 from jsurr.io.frames import Frame, pandas
 from jsurr.io.named_runs import NamedRuns
-from jsurr.io.points import Points
+from jsurr.io.tables.points import Points
 from jsurr.models.categories import indicator_widths
 from jsurr.models.families import swept_inputs
 from jsurr.numerics.checks import as_level

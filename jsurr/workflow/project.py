@@ -25,9 +25,10 @@ from jsurr.core.surrogate import Surrogate
 from jsurr.errors import JsurrError
 from jsurr.inputs.design_variables import as_design
 from jsurr.io.frames import Frame, is_frame
-from jsurr.io.grid import Source
-from jsurr.io.named_runs import NamedRuns, as_frame, read_runs
-from jsurr.io.points import read_points
+from jsurr.io.named_runs import NamedRuns, as_frame
+from jsurr.io.tables.columns import Source
+from jsurr.io.tables.points import read_points
+from jsurr.io.tables.runs import read_runs
 from jsurr.numerics.checks import as_confidence, as_names, as_seed, seeded_key
 from jsurr.numerics.precision import require_x64
 from jsurr.risk.names import parse_criterion, parse_measure

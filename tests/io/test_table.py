@@ -1,6 +1,8 @@
+import datetime
 import io
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 
@@ -37,6 +39,34 @@ SAME = {
     "utf-16": CLEAN.encode("utf-16"),
     "titles": "Beam runs of 3 March\nRuns,3,\n,,\n" + CLEAN,
     "units": HEADER + "\n[kN],(m2),-\n" + BODY,
+    "bare units": HEADER + "\nkN,m^2,mm\n" + BODY,
+    "units with blanks": HEADER + "\nkN,,\n" + BODY,
+    "commented units": ("# " + HEADER + "\n# kN m2 mm\n" + BODY).replace(",", " "),
+    "a footer": CLEAN + "\nMade by the solver\n",
+    "excel's separator line": "sep=;\n" + CLEAN.replace(",", ";"),
+    "tabs after commas": CLEAN.replace(",", ",\t"),
+    "spaces and decimal commas": CLEAN.replace(",", " ").replace(".", ","),
+    "a note of two lines": with_first_column("Note", ['"first\nsecond, third"', "", ""]),
+    "an empty column": with_first_column("spare", ["", "", ""]),
+    "a constant status": with_first_column("status", "000"),
+    "tabs, spaced labels and an empty last column": (
+        with_first_column("Name", ["DP 0", "DP 1", "DP 2"])
+        .replace("\n", ",\n")
+        .replace("sag,", "sag,Note")
+        .replace(",", "\t")
+    ),
+    "aligned, spaced labels": with_first_column("Case name", ["DP 0", "DP 1", "DP 2"]).replace(
+        ",", "   "
+    ),
+    "R's write.table": '"load" "area" "sag"\n"1" 1.5 20 0.25\n"2" -2 0.03 1\n"3" 4 5.125 2\n',
+    **{
+        f"a counter called {name}": with_first_column(name, "123")
+        for name in ("step", "Design", "Iteration", "Trial", "#", "iter_no", "%mcmc_id", "...1")
+    },
+    "means below an empty row": CLEAN + "\n1.17,8.385,1.083\n",
+    "sums right below": CLEAN + "3.5,25.155,3.25\n",
+    "labelled statistics": with_first_column("run", "123") + "Min,-2,0.03,0.25\nMax,4,20,2\n",
+    "the output's mean alone": CLEAN + "\n,,1.0833\n",
     "comments": "# by, the, solver\n" + CLEAN + "# the end, 3\n",
     "commented header": "# " + CLEAN.replace(",", " "),
     "empty rows and columns": "".join(f",{line},,\n\n,,,,,\n" for line in CLEAN.split()),
@@ -76,7 +106,7 @@ def test_a_quantity_with_a_bookkeeping_name_stays(read):
     assert read(with_first_column("run", ["0.25", "0.3", "0.4"])).inputs[0] == "run"
 
 
-@pytest.mark.parametrize("cell", ["", "NaN", "#N/A", "#DIV/0!"])
+@pytest.mark.parametrize("cell", ["", "NaN", "#N/A", "#DIV/0!", "-nan(ind)", "-1.#IND00"])
 def test_failed_runs(read, cell):
     np.testing.assert_array_equal(read(CLEAN.replace("0.25", cell)).y[:, 0], [np.nan, 1, 2])
 
@@ -93,13 +123,22 @@ def test_failed_runs(read, cell):
         (CLEAN.replace("area", "load"), 'repeats the name "load"'),
         (CLEAN.replace("20", '"1,200"'), 'row 2, column "area": "1,200" is ambiguous'),
         ("a;b\n1,200;3\n2,500;4\n", "decimals or thousands"),
-        (HEADER + "\nkN,m,mm\n" + BODY, "rows 1 and 2: either could be the header"),
+        (HEADER + "\nforce,size,drop\n" + BODY, "rows 1 and 2: either could be the header"),
         (with_first_column("steel", "aab"), "too many for a category.*--ignore"),
         (with_first_column("force", ["1 kN", "2 kN", "3 kN"]), "no unit.*--category"),
         (with_first_column("cost", ["$1", "$2", "$3"]), "no unit"),
         (with_first_column("steel", ["a", "", "a"]), 'row 3, column "steel": the cell is empty'),
         ("a b c d\n1 2 3 4\n1 2 3 4\n1 2\n", 'row 4, column "c": the cell is empty'),
         (with_first_column("run", ["1", "2", "Total"]), "looks like a summary"),
+        (with_first_column("Note", ["", '"to check', ""]), "row 3: a cell opens a quotation"),
+        (with_first_column("Note", ['"', '"', ""]), "row 2: a cell opens a quotation"),
+        (CLEAN + "\n" + CLEAN, "row 6: the header of row 1 comes again, as in a log"),
+        ("a,y\n1,5,2\n7,5,3\n", "row 1: 2 cells, where the table has 3"),
+        ("0,1\n3,4\n5,6\n", "row 1: it could be the columns' numbers or a run"),
+        (with_first_column("status", "010"), 'row 3, column "status": "1" may mark a failed'),
+        ("a,lap\n1,0:01:30\n2,0:02:00\n", "duration or a time of day. Add --output lap"),
+        (CLEAN.replace("0.25", "diverged"), "add --failed diverged"),
+        (CLEAN.encode("utf-16-le"), "not a text file"),
         (HEADER, "no runs found"),
         ("", "no runs found"),
         ("y\n1\n2\n", "only one column"),
@@ -209,7 +248,6 @@ def test_numbers_are_a_category_only_if_the_user_says_so(read):
 
 def test_other_outputs_do_not_become_inputs_unsaid(read):
     assert read("a response_fn_1 response_fn_2\n1 2 3\n").inputs == ["a"]
-    assert "named like the output: t1" in read("a,t1,t2\n1,2,3\n4,5,6\n").remarks[0]
     assert "other responses: y1" in read("a,y1,y2\n1,2,3\n4,5,6\n").remarks[0]
     assert read("x1,y1,x2,y2\n1,2,3,4\n4,5,6,8\n").inputs == ["x1", "y1", "x2"]
     assert read("y1,y2,y3\n1,2,3\n4,5,6\n").inputs == ["y1", "y2"]
@@ -220,6 +258,76 @@ def test_a_blank_among_spaces_is_a_failed_run_only_if_no_other_cell_could_be_mis
     assert np.isnan(read(content).y[2, 0])
     with pytest.raises(ValueError, match="row 4: 3 cells"):
         read(content, outputs=["c", "d"])
+
+
+@pytest.mark.parametrize("name", ["runs.csv", "runs.xlsx"])
+@pytest.mark.parametrize("index", [False, True])
+def test_the_numbers_that_pandas_puts_above_an_array_are_a_header(tmp_path, name, index):
+    frame = pd.DataFrame(np.c_[X, Y])
+    (frame.to_csv if name == "runs.csv" else frame.to_excel)(tmp_path / name, index=index)
+    table = js.read_table(tmp_path / name)
+    assert (table.inputs, table.x.tolist(), table.y.tolist()) == (["0", "1"], X, Y)
+
+
+@pytest.mark.parametrize("header", ["load,area,0.5", "0,1,y", "%Cr,%Ni,y"])
+def test_names_are_read_as_written(read, header):
+    table = read(f"{header}\n{BODY}")
+    assert (table.inputs + table.outputs, table.x.tolist()) == (header.split(","), X)
+
+
+def test_any_other_column_that_counts_the_rows_gets_a_remark(read):
+    table = read("lot,a,y\n" + "".join(f"{101 + i},{i * i % 7},{i**3}\n" for i in range(6)))
+    assert (table.inputs, "count the rows: lot" in table.remarks[0]) == (["lot", "a"], True)
+    assert read(with_first_column("step", "123"), inputs="step").inputs[0] == "step"
+
+
+def test_a_summary_is_said_to_be_skipped_but_a_designs_centre_and_corner_are_runs(read):
+    assert "not a run: row 6" in read(SAME["means below an empty row"]).remarks[0]
+    corners = "a,b,y\n0.5,0.5,1.0\n0.5,1.5,2.0\n1.5,0.5,2.0\n1.5,1.5,3.0\n"
+    assert len(read(corners + "1.0,1.0,2.0\n").x) == len(read(corners + "1.5,1.5,3.0\n").x) == 5
+    assert len(read(corners + "\n1.0,1.0,2.4\n").x) == 5
+
+
+def test_workbench_gives_its_names_and_units_in_a_comment(read):
+    comment = "# \n# The parameters are:\n# ,P1 - gap [mm],P2 - load [N],P5 - Max Stress [Pa]\n#\n"
+    content = comment + with_first_column("Name", ["DP 0", "DP 1", "DP 2"])
+    content = content.replace(HEADER, "P1,P2,P5")
+    table = read(content, outputs="P5")
+    assert (table.inputs, table.outputs) == (["gap", "load"], ["Max Stress"])
+    assert (table.units, table.x.tolist()) == (["mm", "N", "Pa"], X)
+
+
+def test_a_row_of_units_is_kept(read):
+    assert read(SAME["units"]).units == ["kN", "m2", ""]
+    assert read(SAME["bare units"]).units == ["kN", "m^2", "mm"]
+
+
+def test_dakotas_long_strings_stay_apart(read):
+    rows = [(i + 1, "a_long_material_" + "ab"[i % 2], i * i % 5, i / 4) for i in range(6)]
+    lines = [f"{i:<8} {'NO_ID':>9} {word:>14} {n:<14} {y:<14}\n" for i, word, n, y in rows]
+    table = read(f"%eval_id interface {'steel':>14} {'n':<14} y\n" + "".join(lines))
+    assert (table.inputs, table.x[:, 1].tolist()) == (["steel", "n"], [row[2] for row in rows])
+
+
+def test_a_workbook_is_read_as_the_user_sees_it(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["load", "hold", "sag", "check", "helper"])
+    for i, ((load, _), [sag]) in enumerate(zip(X, Y, strict=True)):
+        book.active.append([load, datetime.timedelta(minutes=i, seconds=30), sag, 7, i])
+    book.active.column_dimensions.group("D", "E", hidden=True)
+    book.active.row_dimensions[3].hidden = True
+    book.create_sheet("tables").append([1, 2])
+    book["tables"].sheet_state = "hidden"
+    book.save(tmp_path / "runs.xlsx")
+    table = js.read_table(tmp_path / "runs.xlsx")
+    assert (table.outputs, table.y.tolist()) == (["sag"], Y)
+    assert table.x.tolist() == [[1.5, 30], [-2, 90], [4, 150]]
+    assert all(words in " ".join(table.remarks) for words in ("seconds", "row 3", "check, helper"))
+    assert js.read_table(tmp_path / "runs.xlsx", "helper").y[:, 0].tolist() == [0, 1, 2]
+
+
+def test_a_time_is_in_seconds_once_it_is_named(read):
+    assert read("a,lap\n1,0:01:30\n2,1:00:00.5\n", outputs="lap").y[:, 0].tolist() == [90, 3600.5]
 
 
 def test_a_stray_cell_cannot_fill_the_memory(tmp_path):

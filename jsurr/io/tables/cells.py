@@ -1,10 +1,11 @@
-"""What a table's cell holds: a number, nothing, or text."""
+"""Rows of cells, and what a cell holds: a number, nothing, or text."""
 
 import contextlib
 import math
 import re
 import unicodedata
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,8 +16,43 @@ _NUMBER = re.compile(r"[+-]?(\d+([.,]\d+|\.)?|[.,]\d+)([ed][+-]?\d+)?", re.ASCII
 _NOT_PLAIN = re.compile(r"[^0-9eE+.-]")
 # Unlike the other words for a gap, these may name a level, as for a coating.
 _MAYBE_LEVELS = {"na", "none", "null"}
-_MISSING = {"", "nan", "-nan", "n/a", "#n/a", "#nv", *_MAYBE_LEVELS}
-_MISSING |= {"#div/0!", "#name?", "#null!", "#num!", "#ref!", "#value!"}
+# NaN as C and Fortran print it, and the errors of spreadsheets.
+_MISSING = re.compile(r"|[+-]?(nan(\(\w*\))?|1\.#(ind|[qs]nan)0*)|#?n/a|#nv|#[a-z/0]+[!?]")
+
+
+class Row(NamedTuple):
+    line: int  # counted from 1, as an editor or a spreadsheet shows it
+    cells: list[str]
+
+    @property
+    def has_numbers(self) -> bool:
+        return any(map(is_number, self.cells))
+
+    @property
+    def filled(self) -> list[str]:
+        return [cell for cell in self.cells if cell]
+
+    @property
+    def is_comment(self) -> bool:
+        # A spreadsheet's #N/A and a label such as #12 belong to a run.
+        first = self.cells[0]
+        return first.startswith(("#", "%")) and not (is_missing(first) or first[1:].isdigit())
+
+    def at(self, column: int) -> str:
+        return self.cells[column] if column < len(self.cells) else ""
+
+
+class Sheet(NamedTuple):
+    place: str  # the file, and the sheet if it is one of several
+    rows: list[Row]  # those that are not empty
+    spaced: bool = False  # only spaces part its cells, so a blank one leaves no trace
+    hidden_columns: Sequence[int] = ()
+    remarks: Sequence[str] = ()
+
+
+def listed(items: Sequence[object], most: int = 10) -> str:
+    more = f" and {len(items) - most} more" if len(items) > most else ""
+    return ", ".join(map(str, items[:most])) + more
 
 
 def _plain(cell: str) -> str:
@@ -28,7 +64,11 @@ def is_number(cell: str) -> bool:
 
 
 def is_missing(cell: str) -> bool:
-    return cell.lower() in _MISSING
+    return _MISSING.fullmatch(cell.lower()) is not None or cell.lower() in _MAYBE_LEVELS
+
+
+def is_text(cell: str) -> bool:
+    return not (is_number(cell) or is_missing(cell))
 
 
 def is_level(cell: str) -> bool:

@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import os
 import re
+import shlex
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,14 +13,28 @@ from typing import Any, NoReturn, TypeAlias
 import numpy as np
 
 from jsurr.errors import JsurrError
-from jsurr.io.cells import as_cell, is_level, is_missing, level_key, to_numbers
 from jsurr.io.frames import Frame, is_frame, pandas
-from jsurr.io.layout import Layout, find_layout
-from jsurr.io.rows import Row, Sheet, read_sheet
-from jsurr.numerics.checks import as_instance
+from jsurr.io.tables.cells import (
+    Row,
+    Sheet,
+    as_cell,
+    is_level,
+    is_missing,
+    level_key,
+    listed,
+    to_numbers,
+)
+from jsurr.io.tables.delimited import read_delimited
+from jsurr.io.tables.layout import find_layout
+from jsurr.io.tables.summaries import count_summaries
+from jsurr.io.tables.workbook import WORKBOOKS, read_workbook
+from jsurr.numerics.checks import as_instance, as_names
+from jsurr.numerics.spelling import find_name
 
 Source: TypeAlias = "str | os.PathLike | Frame"
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[,.]\d{3}")
+_WORKBENCH_PARAMETER = re.compile(r"(P\d+) - (.+?)(?: \[(.*)\])?")
+_DURATION = re.compile(r"(\d+):(\d\d):(\d\d(?:\.\d+)?)")
 
 
 def rows_where(condition: np.ndarray) -> list[int]:
@@ -32,6 +47,9 @@ class Column:
     name: str
     lines: Sequence[Any]  # each row's number, or its label in a DataFrame
     values: Sequence[str] | np.ndarray  # the cells; or numbers, from a DataFrame
+    unit: str = ""
+    alias: str = ""  # another name that finds it, such as Workbench's P1
+    hidden: bool = False
 
     @functools.cached_property
     def cells(self) -> Sequence[str]:
@@ -48,6 +66,26 @@ class Column:
         others = rows_where(~np.isfinite(self.numbers))
         return [i for i in others if not is_missing(self.cells[i])]
 
+    @property
+    def is_clock(self) -> bool:
+        """Whether it holds h:mm:ss, which is a duration or a time of day."""
+        return bool(self.text_rows) and all(
+            _DURATION.fullmatch(self.cells[i]) for i in self.text_rows
+        )
+
+    @property
+    def is_empty(self) -> bool:
+        return np.isnan(self.numbers).all().item() and not any(map(is_level, self.cells))
+
+    def timed(self) -> "Column":
+        """In seconds, if it holds h:mm:ss."""
+        if not self.is_clock:
+            return self
+        parts = [
+            match.groups() if (match := _DURATION.fullmatch(c)) else ["nan"] * 3 for c in self.cells
+        ]
+        return dataclasses.replace(self, values=np.array(parts, float) @ [3600, 60, 1], unit="s")
+
     def reject(self, row: int, fault: str, remedy: str) -> NoReturn:
         cell = self.cells[row]
         found = f'"{cell[:40]}" {fault}' if cell else "the cell is empty"
@@ -57,7 +95,8 @@ class Column:
 
     def as_output(self) -> np.ndarray:
         for row in self.text_rows:
-            remedy = "Write a plain number, or leave it blank if the run failed."
+            code = shlex.quote(self.cells[row][:40])
+            remedy = f"Write a plain number, or add --failed {code} if it marks a failed run."
             if np.isnan(self.numbers).all():
                 remedy = "Write plain numbers, or name another column with --output."
             self.reject(row, "is not a number", remedy)
@@ -73,7 +112,8 @@ class Column:
                 remedy += " Or name the column with --category or --ignore."
             self.reject(row, "is not a number", remedy)
         for row in rows_where(np.isnan(self.numbers)):
-            self.reject(row, "is not a number", "Fill it in, or delete the row.")
+            remedy = "Fill it in or delete the row; or name the column with --output or --ignore."
+            self.reject(row, "is not a number", remedy)
         return self.numbers
 
     def levels(self) -> tuple[str, ...]:
@@ -92,26 +132,25 @@ class Column:
 
 
 @dataclasses.dataclass(frozen=True)
-class Grid:
+class Columns:
     place: str
     columns: list[Column]
-    has_header: bool = True
-    skipped: Sequence[Row] = ()  # titles, units and comments
+    named: bool = True  # False if the columns have only numbers, or no header at all
+    remarks: Sequence[str] = ()  # on what was skipped
     short: Sequence[Row] = ()  # in aligned columns, the rows that end early
 
     @property
     def names(self) -> list[str]:
         return [column.name for column in self.columns]
 
-    @property
-    def remarks(self) -> list[str]:
-        if not self.skipped:
-            return []
-        lines = ", ".join(str(row.line) for row in self.skipped[:10])
-        more = f" and {len(self.skipped) - 10} more" if len(self.skipped) > 10 else ""
-        return [f"Skipped as titles, units or comments: row {lines}{more}."]
+    def find(self, names: Sequence[str]) -> list[Column]:
+        """By name or alias, in any letter case."""
+        aliases = {c.alias.casefold(): c.name for c in self.columns if c.alias}
+        wanted = (n if n in self.names else aliases.get(n.casefold(), n) for n in as_names(names))
+        places = (find_name(name, self.names, self.place, "column") for name in wanted)
+        return [self.columns[j] for j in dict.fromkeys(places)]
 
-    def renamed(self, names: Sequence[str]) -> "Grid":
+    def renamed(self, names: Sequence[str]) -> "Columns":
         pairs = zip(self.columns, names, strict=True)
         return dataclasses.replace(self, columns=[dataclasses.replace(c, name=n) for c, n in pairs])
 
@@ -125,65 +164,102 @@ class Grid:
         _check_decimal_marks([c for c in (*inputs, *outputs) if isinstance(c.values, Sequence)])
 
 
-def read_grid(source: Source, sheet: str | None = None) -> Grid:
+def read_columns(source: Source, sheet: str | None = None) -> Columns:
     if is_frame(source):
-        grid = _from_frame(source)
+        table = _from_frame(source)
     else:
-        found = read_sheet(
-            Path(as_instance("A table", source, str | os.PathLike, '"runs.csv"')), sheet
-        )
-        grid = _from_layout(found, find_layout(found))
-    for j, name in enumerate(names := grid.names):
+        path = Path(as_instance("A table", source, str | os.PathLike, '"runs.csv"'))
+        if (is_workbook := path.suffix.lower() in WORKBOOKS) or sheet is None:
+            table = _from_sheet(read_workbook(path, sheet) if is_workbook else read_delimited(path))
+        else:
+            raise JsurrError(f"{path}: only a workbook has sheets. Leave out --sheet.")
+    for j, name in enumerate(names := table.names):
         if name in names[:j] or (j > 0 and not name):
             fault = f'repeats the name "{name}"' if name else "has no name"
-            raise JsurrError(f"{grid.place}: column {j + 1} {fault}. Give each its own name.")
-    return grid
+            raise JsurrError(f"{table.place}: column {j + 1} {fault}. Give each its own name.")
+    return table
 
 
-def _default_names(count: int) -> list[str]:
+def default_names(count: int) -> list[str]:
     return [*(f"x{j}" for j in range(1, count)), "y"]
 
 
-def _from_frame(frame: Frame) -> Grid:
+def _from_frame(frame: Frame) -> Columns:
     place = "the DataFrame"
     if frame.empty:
         raise JsurrError(f"{place} is empty. Give one row of numbers for each run.")
 
-    def values(series: Any) -> Sequence[str] | np.ndarray:
+    def column(name: str, series: Any) -> Column:
+        if series.dtype.kind == "m":
+            return Column(place, name, lines, series.dt.total_seconds().to_numpy(float), "s")
         if series.dtype.kind in "iuf":
-            return series.to_numpy(float, na_value=np.nan)
-        return ["" if gap else as_cell(v) for v, gap in zip(series, series.isna(), strict=True)]
+            return Column(place, name, lines, series.to_numpy(float, na_value=np.nan))
+        cells = ["" if gap else as_cell(v) for v, gap in zip(series, series.isna(), strict=True)]
+        return Column(place, name, lines, cells)
 
-    has_header = not isinstance(frame.columns, pandas().RangeIndex)
-    names = map(as_cell, frame.columns) if has_header else _default_names(frame.shape[1])
-    lines = frame.index.tolist()
-    columns = [Column(place, name, lines, values(frame.iloc[:, j])) for j, name in enumerate(names)]
-    return Grid(place, columns, has_header)
+    named, lines = not isinstance(frame.columns, pandas().RangeIndex), frame.index.tolist()
+    names = map(as_cell, frame.columns) if named else default_names(frame.shape[1])
+    return Columns(place, [column(name, frame.iloc[:, j]) for j, name in enumerate(names)], named)
 
 
-def _from_layout(sheet: Sheet, layout: Layout) -> Grid:
-    """Check that every run fills the same columns, and drop those that are wholly empty."""
-    names, rows, skipped = layout
-    width = len(names) if names else Counter(len(row.cells) for row in rows).most_common(1)[0][0]
-    needed = max(j for j, name in enumerate(names) if name) + 1 if names else width
+def _from_sheet(sheet: Sheet) -> Columns:
+    header, units, rows, skipped = find_layout(sheet)
+    remarks = list(sheet.remarks)
+    if skipped:
+        remarks.append(f"Skipped as titles or comments: row {listed([r.line for r in skipped])}.")
+    if count := count_summaries(sheet.place, rows):
+        rows, lines = rows[:-count], [row.line for row in rows[-count:]]
+        remarks.append(f"Skipped as a summary of the runs, and not a run: row {listed(lines)}.")
+
+    width = len(header.cells) if header else Counter(len(r.cells) for r in rows).most_common()[0][0]
+    needed = max(j for j in range(width) if header.at(j)) + 1 if header else width
     short = [row for row in rows if len(row.cells) < needed]
     for row in rows:
         if any(row.cells[width:]) or (len(row.cells) < needed and not sheet.spaced):
             _reject_length(sheet.place, row, width)
-    if len(short) == len(rows):
-        _reject_length(sheet.place, short[0], width)
+
     cells = list(zip(*((row.cells + [""] * width)[:width] for row in rows), strict=True))
-    used = [j for j in range(width) if (names and names[j]) or any(cells[j])]
-    labels = [names[j] for j in used] if names else _default_names(len(used))
+    used = [j for j in range(width) if (header and header.at(j)) or any(cells[j])]
+    names = [header.at(j) for j in used] if header else default_names(len(used))
     lines = [row.line for row in rows]
-    columns = [Column(sheet.place, n, lines, cells[j]) for n, j in zip(labels, used, strict=True)]
-    return Grid(sheet.place, columns, names is not None, skipped, short)
+    columns = [
+        Column(
+            sheet.place,
+            name,
+            lines,
+            cells[j],
+            unit=re.sub(r"^[\[(]?-*[\])]?$|^[\[(](.*)[\])]$", r"\1", units.at(j) if units else ""),
+            alias=name[1:] if name.startswith("%") else "",
+            hidden=j in sheet.hidden_columns,
+        )
+        for name, j in zip(names, used, strict=True)
+    ]
+    named = header is not None and not all(map(str.isdigit, header.filled))
+    return Columns(sheet.place, _with_workbench_names(columns, skipped), named, remarks, short)
+
+
+def _with_workbench_names(columns: list[Column], comments: list[Row]) -> list[Column]:
+    """Ansys Workbench heads a column P1, and says "P1 - gap [mm]" in a comment above."""
+    cells = (cell.lstrip("# ") for row in comments for cell in row.cells)
+    known = {found[1]: found for found in map(_WORKBENCH_PARAMETER.fullmatch, cells) if found}
+    uses = Counter(found[2] for found in known.values())
+
+    def renamed(column: Column) -> Column:
+        if not (found := known.get(column.name)):
+            return column
+        name = found[2] if uses[found[2]] == 1 else f"{found[1]} - {found[2]}"
+        return dataclasses.replace(column, name=name, unit=found[3] or "", alias=column.name)
+
+    return list(map(renamed, columns))
 
 
 def _reject_length(place: str, row: Row, width: int) -> NoReturn:
+    remedy = "Give each column one cell, with NaN for a failed output."
+    if not row.has_numbers:
+        remedy = "If it is the header, give each column one name. If it is a note, start it with #."
     raise JsurrError(
         f"{place}, row {row.line}: {len(row.cells)} cells, where the table has {width} columns. "
-        "Give each column one cell, with NaN for a failed output."
+        + remedy
     )
 
 
