@@ -3,6 +3,7 @@
 import dataclasses
 import inspect
 import math
+import re
 import sys
 import tomllib
 from collections.abc import Collection
@@ -48,12 +49,14 @@ class ProblemFile:
 
 def read_problem(path: str | Path) -> ProblemFile:
     """Keys match in any letter case. A key that is not known is an error."""
-    text = read_text(Path(path))
+    text = read_text(Path(path)).replace("\N{NO-BREAK SPACE}", " ")
     try:
         tree = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
+        lines = [text.split("\n")[int(n) - 1] for n in re.findall(r"at line (\d+),", str(error))]
         raise JsurrError(
-            f"{path}: not valid TOML: {error}. Put text in quotes, and write numbers like 0.5."
+            f"{path}: not valid TOML: {error}{''.join(f', in {line[:60]!r}' for line in lines)}. "
+            "Keep only [sections] and key = value lines, with text in quotes and numbers like 0.5."
         ) from None
     tree = _section(tree, str(path), ["inputs", "outputs", "correlation"], ["inputs"])
     entries = _as_table(tree["inputs"], f"{path}, inputs")

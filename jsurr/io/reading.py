@@ -1,5 +1,6 @@
 """A user's file as bytes or text."""
 
+import re
 from pathlib import Path
 
 import charset_normalizer
@@ -29,4 +30,4 @@ def read_text(path: Path) -> str:
     text = min(readings, key=lambda each: "utf_8" not in each.could_be_from_charset, default=None)
     if text is None or "\0" in str(text):
         raise JsurrError(f"{path}: not a text file. Save it as CSV in UTF-8, or as .xlsx.")
-    return str(text)
+    return re.sub(r"\r\n?", "\n", str(text))

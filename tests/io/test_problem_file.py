@@ -56,6 +56,11 @@ def test_columns_follow_the_problem(read):
     assert read(outputs=["MASS"]).output_names == read(ignore=["life"]).output_names == ("mass",)
 
 
+@pytest.mark.parametrize(("old", "new"), [("\n", "\r"), (" = ", "\N{NO-BREAK SPACE}= ")])
+def test_a_problem_as_an_old_editor_or_a_web_page_gives_it(read, old, new):
+    assert read(PROBLEM.replace(old, new)).inputs.distributions == read().inputs.distributions
+
+
 def test_a_category_keeps_the_problems_order(read):
     assert read(PROBLEM.replace(WIDTH, CATEGORY)).x[:3, 1].tolist() == [1, 0, 2]
 
@@ -89,7 +94,7 @@ def test_a_project_round_trips(read, tmp_path):
         ("std = 1", "", r'\[inputs.load\]: "std" is missing'),
         ("std = 1", "std = -1", r"\[inputs.load\]: std must be positive"),
         ("std = 1", 'std = "1 kN"', "std: '1 kN' is not a number"),
-        ("std = 1", "std = 1,5", "not valid TOML.*line 10"),
+        ("std = 1", "std = 1,5", "not valid TOML.*line 10.*std = 1,5"),
         pytest.param("std = 1", "std = " + "[" * 5000, "not valid TOML", id="deep"),
         pytest.param("std = 1", "std = " + "9" * 400, "std: the number is too large", id="long"),
         ("Distribution", "distrbution", 'Did you mean "distribution"'),

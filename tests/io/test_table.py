@@ -139,6 +139,7 @@ def test_failed_runs(read, cell):
         ("a,lap\n1,0:01:30\n2,0:02:00\n", "duration or a time of day. Add --output lap"),
         (CLEAN.replace("0.25", "diverged"), "add --failed diverged"),
         (CLEAN.encode("utf-16-le"), "not a text file"),
+        ("a;y\n1,5;1 200,5\n2;1 300\n", 'row 2, column "y": "1 200,5".*thousands separator'),
         (HEADER, "no runs found"),
         ("", "no runs found"),
         ("y\n1\n2\n", "only one column"),

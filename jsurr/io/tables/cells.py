@@ -101,4 +101,6 @@ def as_text_cell(text: str) -> str:
 
 def level_key(cell: str) -> str | float:
     """Equal for two spellings of a category's level: Steel and STEEL, or 2 and 2.0."""
-    return to_number(cell) if is_number(cell) else unicodedata.normalize("NFKC", cell).casefold()
+    if is_number(cell):
+        return to_number(cell)
+    return unicodedata.normalize("NFKC", cell).casefold().removesuffix(".")

@@ -18,7 +18,7 @@ _WIDE_GAP = re.compile(r"\s{2,}|\t")
 
 
 def read_delimited(path: Path) -> Sheet:
-    lines = io.StringIO(read_text(path), newline=None).readlines()
+    lines = io.StringIO(read_text(path)).readlines()
     votes = Counter(filter(None, map(_separator_of, lines[:LINES_TO_SAMPLE])))
     separator = max((*SEPARATORS, " "), key=lambda each: votes[each])
     if separator == " ":
@@ -33,7 +33,9 @@ def _separator_of(line: str) -> str | None:
     line = re.sub(r"\s*([;|,])\s*", r"\1", re.sub(r'"[^"]*"', "0", line))
     for separator in (*SEPARATORS, " "):
         cells = [cell.strip() for cell in line.split(separator if separator != " " else None)]
-        if len(cells) > 1 and any(map(is_number, cells)) and not any(map(_holds_numbers, cells)):
+        # Numbers that spaces part may have decimal commas, or a few tabs among the spaces.
+        is_false = separator in ",\t" and any(map(_holds_numbers, cells))
+        if len(cells) > 1 and any(map(is_number, cells)) and not is_false:
             return separator
     return None
 

@@ -9,7 +9,8 @@ import numpy as np
 from jsurr.data.stand_ins import stand_ins
 from jsurr.errors import JsurrError
 from jsurr.io.tables.cells import as_cell, level_key, listed
-from jsurr.io.tables.columns import Column, Columns, rows_where
+from jsurr.io.tables.column import Column, rows_where
+from jsurr.io.tables.columns import Columns
 
 
 def read_output(table: Columns, column: Column, failed: Sequence[str]) -> np.ndarray:

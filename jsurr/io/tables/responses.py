@@ -9,7 +9,8 @@ import numpy as np
 from jsurr.data.dependence import Dependence, dependence
 from jsurr.errors import JsurrError
 from jsurr.io.tables.cells import listed
-from jsurr.io.tables.columns import Column, Columns
+from jsurr.io.tables.column import Column
+from jsurr.io.tables.columns import Columns
 from jsurr.io.tables.roles import MAX_LEVELS
 
 # In a wide table, so many columns are tested, each against the first and the nearest before it.

@@ -6,7 +6,7 @@ from collections import Counter
 import numpy as np
 
 from jsurr.io.tables.cells import is_level
-from jsurr.io.tables.columns import Column
+from jsurr.io.tables.column import Column
 
 # Each level but the first costs a model one input.
 MAX_LEVELS = 20

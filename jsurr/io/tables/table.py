@@ -8,7 +8,8 @@ import numpy as np
 
 from jsurr.errors import JsurrError
 from jsurr.io.tables.cells import listed
-from jsurr.io.tables.columns import Column, Columns, Source, read_columns, rows_where
+from jsurr.io.tables.column import Column, rows_where
+from jsurr.io.tables.columns import Columns, Source, read_columns
 from jsurr.io.tables.failures import ask_about_stand_ins, read_output
 from jsurr.io.tables.responses import ask_about_responses, default_outputs, named_responses
 from jsurr.io.tables.roles import counts_the_rows, is_label, levels_of, reject_status
