@@ -50,9 +50,10 @@ def print_table(table: "pd.DataFrame", as_json: bool, out: Path | None) -> None:
 
 def remark(*texts: str) -> None:
     """The work goes on even if nobody reads the remarks any more."""
-    for text in texts if sys.stderr is not None else ():
+    if sys.stderr is not None:
         with contextlib.suppress(OSError):
-            _write_line(sys.stderr, text)
+            for text in texts:
+                _write_line(sys.stderr, text)
 
 
 def fail(message: str) -> NoReturn:

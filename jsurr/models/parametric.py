@@ -38,7 +38,7 @@ class _Formula(NamedTuple):
         leaves = [next(remaining) if leaf is None else leaf for leaf in self.constants]
         return jax.tree.unflatten(self.structure, leaves)
 
-    def __call__(self, point: Array, *numbers: Any) -> Scalar:
+    def __call__(self, numbers: tuple[Any, ...], point: Array) -> Scalar:
         value = jnp.asarray(self.function(self.assemble(numbers), point), float)
         if value.size != 1:
             raise JsurrError(
@@ -77,7 +77,7 @@ class ParametricSurrogate(Surrogate):
         return self.root_penalty * (ravel_pytree(self.numbers)[0] - self.start)
 
     def value(self, point: Float[Array, " d"]) -> Scalar:
-        return self.snapshot(point, *self.numbers)
+        return self.snapshot(self.numbers, point)
 
 
 class Parametric(Model):
@@ -137,7 +137,7 @@ class Parametric(Model):
         return sum(each.size for each in self.numbers)
 
     def _snapshot(self, dimension: int) -> Snapshot:
-        return Snapshot(self.formula, (dimension,), *map(np.shape, self.numbers))
+        return Snapshot(self.formula, self.numbers, np.zeros(dimension))
 
     def frozen(self, dimension: int) -> "Parametric":
         """Fits share a program only while the function computes the same thing."""
@@ -155,8 +155,7 @@ class Parametric(Model):
 
         def errors(flat: Array, data: tuple[Array, ...]) -> Array:
             x, y, unit = data
-            numbers = unflatten(flat)
-            return (jax.vmap(lambda point: snapshot(point, *numbers))(x) - y) / unit
+            return (jax.vmap(snapshot, (None, 0))(unflatten(flat), x) - y) / unit
 
         scaling = Scaling.of(y, weights)
         # A constant output has no spread to measure errors by.

@@ -10,22 +10,23 @@ from collections.abc import Callable
 from typing import Any, Self
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax.extend.core import ClosedJaxpr, Jaxpr, Literal, jaxpr_as_fun
 
 from jsurr.numerics.checks import is_traced
 
 
+@jax.tree_util.register_static
 class Snapshot:
-    """``function`` for float arguments of the given shapes. Later changes do not reach it."""
+    """``function`` for arguments shaped like the examples. Later changes do not reach it."""
 
-    def __init__(self, function: Callable[..., Any], *shapes: tuple[int, ...]) -> None:
-        self.function, self.shapes = function, shapes
-        examples = [jax.ShapeDtypeStruct(shape, np.float64) for shape in shapes]
+    def __init__(self, function: Callable[..., Any], *examples: Any) -> None:
         with jax.enable_x64(True):
+            self.function, self.examples = function, jax.tree.map(_shape_and_type, examples)
             # JAX has no earlier trace of this new lambda.
             trace = jax.make_jaxpr(lambda *arguments: function(*arguments), return_shape=True)
-            traced, results = trace(*examples)
+            traced, results = trace(*self.examples)
         constants = [np.array(c) if isinstance(c, np.ndarray) else c for c in traced.consts]
         self._traced = ClosedJaxpr(traced.jaxpr, constants)
         self._results = jax.tree.structure(results)
@@ -36,10 +37,10 @@ class Snapshot:
         # Exporting turns jit off, so that loops unroll. Only the function itself can do that.
         if jax.config.values["jax_disable_jit"] and self == self.retaken():
             return self.function(*arguments)
-        return self._results.unflatten(jaxpr_as_fun(self._traced)(*arguments))
+        return self._results.unflatten(jaxpr_as_fun(self._traced)(*jax.tree.leaves(arguments)))
 
     def retaken(self) -> "Snapshot":
-        return Snapshot(self.function, *self.shapes)
+        return Snapshot(self.function, *self.examples)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Snapshot) and self._digest == other._digest
@@ -52,35 +53,35 @@ class Snapshot:
 
     def __reduce__(self) -> tuple:
         """A trace cannot be pickled, so it is taken again on loading."""
-        return Snapshot, (self.function, *self.shapes)
+        return Snapshot, (self.function, *self.examples)
 
 
 @jax.tree_util.register_pytree_node_class
 class Current:
     """``function``, as a pytree. Each compiled call that is given it takes a fresh snapshot."""
 
-    def __init__(self, function: Callable[..., Any], *shapes: tuple[int, ...]) -> None:
-        self.function, self.shapes = function, shapes
+    def __init__(self, function: Callable[..., Any], *examples: Any) -> None:
+        self.function, self.examples = function, examples
 
     def __call__(self, *arguments: Any) -> Any:
         return self.function(*arguments)
 
     def tree_flatten(self) -> tuple[tuple[()], Snapshot]:
-        taken = isinstance(self.function, Snapshot)
-        return (), self.function if taken else Snapshot(self.function, *self.shapes)  # pyright: ignore[reportReturnType]
+        if isinstance(self.function, Snapshot):
+            return (), self.function
+        return (), Snapshot(self.function, *self.examples)
 
     @classmethod
     def tree_unflatten(cls, snapshot: Snapshot, leaves: tuple[()]) -> "Current":
-        return cls(snapshot, *snapshot.shapes)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Current) and self.function == other.function
-
-    def __hash__(self) -> int:
-        return hash(self.function)
+        return cls(snapshot, *snapshot.examples)
 
     def __repr__(self) -> str:
         return repr(self.function)
+
+
+def _shape_and_type(example: Any) -> jax.ShapeDtypeStruct:
+    found = jax.typeof(example)
+    return jax.ShapeDtypeStruct(found.shape, found.dtype)
 
 
 def _values_within(node: Any) -> list[Any]:
@@ -98,7 +99,7 @@ def _values_within(node: Any) -> list[Any]:
 def _as_bytes(value: Any) -> bytes:
     if is_traced(value):
         return str(id(value)).encode()  # the snapshot keeps it alive, so no other has this id
-    if jax.dtypes.issubdtype(jax.typeof(value).dtype, jax.dtypes.prng_key):
+    if jnp.issubdtype(jax.typeof(value).dtype, jax.dtypes.prng_key):
         with jax.ensure_compile_time_eval():
             value = jax.random.key_data(value)
     return np.asarray(value).tobytes()
