@@ -97,7 +97,8 @@ def refine(
         history[count] = risk
         tight = bool(abs(risk.upper - risk.estimate) <= tolerance * abs(risk.estimate))
         if count == len(journal.y) and (tight or count >= max_runs):
-            return Refinement(journal.x, journal.y, evidence.surrogate, history, tight)
+            surrogate = evidence.surrogate.with_input_names(inputs.names)
+            return Refinement(journal.x, journal.y, surrogate, history, tight)
         x, y, weights = runs
         points = suggest(
             evidence.surrogate, x, y, inputs, batch, measure, key=own_key, weights=weights
