@@ -2,24 +2,17 @@
 
 import dataclasses
 import functools
-import itertools
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from jsurr.core.arguments import Runs, as_runs
+from jsurr.data.population import population
 from jsurr.errors import JsurrError
-from jsurr.inputs.distributions import Distribution, Uniform
 from jsurr.inputs.joint import Inputs
-from jsurr.inputs.variations import Categorical, Moved
 from jsurr.io.frames import Frame, pandas
 from jsurr.numerics.spelling import find_name
-
-# Inputs count as linked from this correlation, or from four standard errors.
-LINKED = 0.5
-# A copula cannot hold an exact relation.
-NEARLY = 0.999
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -64,31 +57,13 @@ class NamedRuns:
     def of_output(self, output: int) -> Runs:
         return as_runs(self.x, np.asarray(self.y)[:, output], None)
 
+    @property
+    def is_category(self) -> np.ndarray:
+        return np.array([bool(levels) for levels in self.levels])
+
     def population(self) -> Inputs:
-        """The distributions; or else each input even over its range, or as its levels occur.
-
-        Inputs that move together in the runs do so here too, since no run speaks of other mixes.
-        """
-
-        def spread(values: np.ndarray, levels: tuple[str, ...]) -> Distribution:
-            if levels:
-                return Categorical(np.bincount(values.astype(int)) / len(values))
-            return Moved(Uniform(0, 1), values.min(), np.ptp(values))
-
-        columns = zip(np.asarray(self.x).T, self.levels, strict=True)
-        named = dict(zip(self.input_names, itertools.starmap(spread, columns), strict=True))
-        return self.inputs or Inputs(named, self._correlations())
-
-    def _correlations(self) -> dict[tuple[str, str], float]:
-        """Of every pair of quantities, if any pair is clearly linked."""
-        x = np.asarray(self.x)
-        free = [j for j, levels in enumerate(self.levels) if not levels and np.ptp(x[:, j]) > 0]
-        matrix = np.atleast_2d(np.corrcoef(x[:, free].T)) if free else np.zeros((0, 0))
-        if not np.any(np.abs(np.triu(matrix, 1)) > max(LINKED, 4 / len(x) ** 0.5)):
-            return {}
-        names = [self.input_names[j] for j in free]
-        pairs = itertools.combinations(range(len(free)), 2)
-        return {(names[i], names[j]): NEARLY * matrix.item(i, j) for i, j in pairs}
+        """The stated distributions, or else ones that cover the runs."""
+        return self.inputs or population(self.input_names, np.asarray(self.x), self.is_category)
 
 
 def as_frame(x: Any, names: Sequence[str], levels: Sequence[Sequence[str]]) -> Frame:

@@ -74,10 +74,8 @@ class Column:
 
     def as_output(self) -> np.ndarray:
         for row in self.text_rows:
-            cell, remedy = (
-                self.cells[row],
-                "Write a plain number, with no unit or thousands separator.",
-            )
+            cell = self.cells[row]
+            remedy = "Write a plain number, with no unit or thousands separator."
             if np.isnan(self.numbers).all():
                 remedy += " Or name another column with --output."
             elif not cell.lstrip("+-")[:1].isdigit():
