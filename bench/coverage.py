@@ -1,7 +1,7 @@
 """How often the true risk exceeds the bound of `estimate_risk`.
 
 With arguments, it runs only the cases whose "model/problem/design/runs" matches that pattern, so
-that cores can share the work. Each case's result is kept in bench/.cache; delete it to repeat.
+that cores can share the work. Each case's result is kept in bench/.cache until the code changes.
 """
 
 import itertools
@@ -15,8 +15,9 @@ import numpy as np
 from scipy.stats import binom
 
 import jsurr as js
+from bench.cache import CACHE
 from bench.risk_evidence import MODELS, fitted_designs
-from bench.risk_problems import CACHE, DESIGNS, SET_ASIDE, SIMULATORS, runs, true_risks
+from bench.risk_problems import DESIGNS, SET_ASIDE, SIMULATORS, runs, true_risks
 from bench.tables import print_header, print_row
 from jsurr.analysis.risk_bound import bound_risks
 from jsurr.conservative.calibrated import SAMPLES

@@ -24,9 +24,10 @@ def sobol(name, problem):
 
     contestants = {
         "jsurr": ours,
-        "SMT and SciPy": lambda x, y: peers.smt_sobol(x, y, inputs),
+        "OpenTURNS": lambda x, y: peers.openturns_sobol(x, y, inputs, 1000),
+        "OpenTURNS, up to 150 terms": lambda x, y: peers.openturns_sobol(x, y, inputs, 150),
     }
-    return Operation(f"Sobol indices, {name}, 200 runs", problem, 200, 1, contestants, score)
+    return Operation(f"Sobol indices, {name}, 200 runs", problem, 200, 3, contestants, score)
 
 
 def rare_event(limit):

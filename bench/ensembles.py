@@ -10,6 +10,7 @@ import jax
 import numpy as np
 
 import jsurr as js
+from bench.cache import CACHE
 from jsurr import problems
 from jsurr.core.arguments import as_runs
 from jsurr.core.cross_validation import validate
@@ -28,7 +29,7 @@ SURFACES = {
 RUNS = {2: (11, 25, 100), 10: (55, 125, 320)}
 DESIGNS = {2: 10, 10: 2}
 TEST_SIZES, TEST_SETS = (10, 100, 1000, 10_000), 100
-RESULTS = Path(__file__).parent / ".cache" / "ensembles.pickle"
+RESULTS = CACHE / "ensembles.pickle"
 
 
 class Trial(NamedTuple):
@@ -127,7 +128,7 @@ def main():
                 for name, problem in functions(dimension).items():
                     results += map(tuple, trials(name, problem, runs))
                 jax.clear_caches()
-        RESULTS.parent.mkdir(exist_ok=True)
+        RESULTS.parent.mkdir(parents=True, exist_ok=True)
         RESULTS.write_bytes(pickle.dumps(results))
     results = [Trial(*each) for each in pickle.loads(RESULTS.read_bytes())]
     ensemble_figures.draw(

@@ -75,9 +75,7 @@ def sample_paths(runs, points):
 
 def sparse(name, problem, runs, most_terms=1000):
     def openturns(x, y):
-        return peers.openturns_sparse_pce(
-            x, y, peers.openturns_uniforms(problem.inputs), most_terms
-        )
+        return peers.openturns_sparse_pce(x, y, peers.openturns_laws(problem.inputs), most_terms)
 
     model = js.SparsePCE(problem.inputs)
     return fit(f"Sparse PCE fit, {name}", problem, runs, model, {"OpenTURNS": openturns}, designs=3)

@@ -52,7 +52,25 @@ def sklearn_leave_one_out(x, y):
     from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
     x = (x - x.mean(axis=0)) / x.std(axis=0)
-    return y - cross_val_predict(sklearn_regressor(x.shape[1], "gaussian"), x, y, cv=LeaveOneOut())
+    regressor = sklearn_regressor(x.shape[1], "gaussian")
+    return y - cross_val_predict(regressor, x, y, cv=LeaveOneOut(), n_jobs=-1)
+
+
+def _sklearn_trees(kind, **settings):
+    def fit(x, y):
+        from sklearn import ensemble
+
+        return getattr(ensemble, kind)(random_state=0, **settings).fit(x, y).predict
+
+    return fit
+
+
+SKLEARN_TREES = {
+    "extra trees": _sklearn_trees("ExtraTreesRegressor", n_estimators=300),
+    "boosted trees": _sklearn_trees(
+        "GradientBoostingRegressor", n_estimators=500, learning_rate=0.03, subsample=0.7
+    ),
+}
 
 
 def sklearn_quantile(x, y, degree, level):
@@ -130,19 +148,6 @@ def smt_gradient_kriging(x, y, slopes):
     return _smt_fit(model, x, y)
 
 
-def smt_sobol(x, y, inputs):
-    """Total indices by SciPy's estimator, with 4,096 base points: enough for about 0.01."""
-    from types import SimpleNamespace
-
-    from scipy.stats import sobol_indices
-
-    predict = smt_kriging(x, y)
-    laws = [
-        SimpleNamespace(ppf=lambda u, d=d: np.asarray(d.quantile(u))) for d in inputs.distributions
-    ]
-    return sobol_indices(func=lambda p: predict(p.T), n=2**12, dists=laws, rng=0).total_order
-
-
 def _smt_fit(model, x, y):
     model.set_training_values(x, y)
     model.train()
@@ -175,10 +180,16 @@ def openturns_kriging(x, y):
     return regression.getResult().getMetaModel()
 
 
-def openturns_uniforms(inputs):
+def openturns_laws(inputs):
     import openturns as ot
 
-    return [ot.Uniform(each.low, each.high) for each in inputs.distributions]
+    laws = {
+        "Uniform": lambda d: ot.Uniform(d.low, d.high),
+        "Normal": lambda d: ot.Normal(d.mean, d.std),
+        "LogNormal": lambda d: ot.LogNormalMuSigma(d.mean, d.std).getDistribution(),
+        "Gumbel": lambda d: ot.GumbelMuSigma(d.mean, d.std).getDistribution(),
+    }
+    return [laws[type(each).__name__](each) for each in inputs.distributions]
 
 
 def openturns_truss_failure(inputs, limit, seed):
@@ -186,11 +197,7 @@ def openturns_truss_failure(inputs, limit, seed):
     import openturns as ot
 
     ot.RandomGenerator.SetSeed(seed)
-    families = [ot.LogNormalMuSigma] * 4 + [ot.GumbelMuSigma] * 6
-    laws = [
-        f(d.mean, d.std).getDistribution()
-        for f, d in zip(families, inputs.distributions, strict=True)
-    ]
+    laws = openturns_laws(inputs)
     chords = "(36*(P1+P6) + 100*(P2+P5) + 140*(P3+P4)) / (E1*A1)"
     diagonals = "sqrt(8) * (P1+P6 + 3*(P2+P5) + 5*(P3+P4)) / (E2*A2)"
     formula = ot.SymbolicFunction(inputs.names, [f"{chords} + {diagonals}"])
@@ -205,7 +212,7 @@ def openturns_truss_failure(inputs, limit, seed):
 def openturns_pce(x, y, inputs, degree):
     import openturns as ot
 
-    marginals = openturns_uniforms(inputs)
+    marginals = openturns_laws(inputs)
     basis = ot.OrthogonalProductPolynomialFactory(marginals)
     terms = basis.getEnumerateFunction().getBasisSizeFromTotalDegree(degree)
     law = ot.JointDistribution(marginals)
@@ -216,6 +223,20 @@ def openturns_pce(x, y, inputs, degree):
 
 
 def openturns_sparse_pce(x, y, laws, most_terms=1000):
+    metamodel = _openturns_sparse_chaos(x, y, laws, most_terms).getMetaModel()
+    return lambda points: np.ravel(metamodel(points))
+
+
+def openturns_sobol(x, y, inputs, most_terms):
+    """Total indices from the coefficients of its sparse chaos."""
+    import openturns as ot
+
+    chaos = _openturns_sparse_chaos(x, y, openturns_laws(inputs), most_terms)
+    indices = ot.FunctionalChaosSobolIndices(chaos)
+    return np.array([indices.getSobolTotalIndex(j) for j in range(len(inputs))])
+
+
+def _openturns_sparse_chaos(x, y, laws, most_terms):
     """LARS on hyperbolic sets of rising degree. The least corrected leave-one-out error wins."""
     import openturns as ot
 
@@ -239,8 +260,7 @@ def openturns_sparse_pce(x, y, laws, most_terms=1000):
         )
         algorithm.run()
         results.append(algorithm.getResult())
-    metamodel = min(results, key=lambda result: min(result.getErrorHistory())).getMetaModel()
-    return lambda points: np.ravel(metamodel(points))
+    return min(results, key=lambda result: min(result.getErrorHistory()))
 
 
 @_on_standardised_inputs

@@ -6,7 +6,8 @@ import jax
 import numpy as np
 
 import jsurr as js
-from bench.risk_problems import CACHE, SIMULATORS, runs
+from bench.cache import CACHE
+from bench.risk_problems import SIMULATORS, runs
 from jsurr.conservative.evidence import gather_evidence
 
 MODELS = {

@@ -1,7 +1,6 @@
 """The problems of the coverage study, and their true risks."""
 
 import functools
-from pathlib import Path
 from typing import NamedTuple
 
 import jax
@@ -9,9 +8,9 @@ import jax.numpy as jnp
 import numpy as np
 
 import jsurr as js
+from bench.cache import CACHE
 from jsurr.problems.problem import Problem, box
 
-CACHE = Path(__file__).parent / ".cache"
 LEVELS = (0.9, 0.95, 0.99)
 PROBABILITIES = (0.1, 0.01)
 TRUTH_CHUNKS, CHUNK = 16, 2**20
@@ -139,7 +138,7 @@ def true_risks(name):
         y = np.sort(np.concatenate([chunk(key) for key in keys]))
         averages = [y[round(level * len(y)) :].mean() for level in LEVELS]
         limits = [y[round((1 - share) * len(y))] for share in PROBABILITIES]
-        CACHE.mkdir(exist_ok=True)
+        CACHE.mkdir(parents=True, exist_ok=True)
         np.save(path, [*averages, *limits, y[round(0.9 * len(y))], y.mean()])
     *averages, common, rare, quantile, mean = np.load(path)
     return {
@@ -191,7 +190,7 @@ def runs(name, design, n, count):
         keys = [jax.random.split(jax.random.key(1000 * n + seed)) for seed in range(count)]
         x = [DESIGNS[design](name, n, *key) for key in keys]
         y = [SIMULATORS[name](each, key[1]) for each, key in zip(x, keys, strict=True)]
-        CACHE.mkdir(exist_ok=True)
+        CACHE.mkdir(parents=True, exist_ok=True)
         np.savez(path, x=x, y=y)
     with np.load(path) as stored:
         return stored["x"], stored["y"]

@@ -4,7 +4,6 @@ import json
 import math
 import warnings
 from functools import cache
-from pathlib import Path
 
 import jax
 import numpy as np
@@ -12,6 +11,7 @@ import uqtestfuns
 
 import jsurr as js
 from bench import peers
+from bench.cache import CACHE
 from bench.operations import Design
 
 # Fixed before any model ran on them. Exact polynomials are left out: their errors are rounding.
@@ -22,7 +22,6 @@ Piston RobotArm RSSpeedReducerShaft SobolG:6 SobolLevitan:6 SolarCell Sulfur Und
 TUNING, SET_ASIDE = NAMES[::2], NAMES[1::2]
 RUNS_PER_INPUT = (5, 15)
 TEST_POINTS = 4000
-CACHE = Path(__file__).parent / ".cache"
 
 
 @cache
@@ -78,7 +77,7 @@ def peer_error(peer, name, runs_per_input, seed):
         }[peer]
         with warnings.catch_warnings(action="ignore"):
             error = relative_error(fit(x, y)(points), truth)
-        CACHE.mkdir(exist_ok=True)
+        CACHE.mkdir(parents=True, exist_ok=True)
         path.write_text(json.dumps(error))
     return json.loads(path.read_text())
 

@@ -1,0 +1,17 @@
+"""Where long studies keep their results. A change to the code or a library starts a new folder."""
+
+import hashlib
+import importlib.metadata
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+
+
+def _version():
+    sources = sorted([*ROOT.glob("jsurr/**/*.py"), *ROOT.glob("bench/*.py")])
+    libraries = sorted(f"{each.name} {each.version}" for each in importlib.metadata.distributions())
+    content = b"".join(path.read_bytes() for path in sources) + repr(libraries).encode()
+    return hashlib.sha256(content).hexdigest()[:12]
+
+
+CACHE = ROOT / "bench" / ".cache" / _version()
