@@ -54,7 +54,8 @@ class RiskOf:
         if self.measure.tail != tail:
             raise JsurrError(
                 f"{self.measure.label} averages the {self.measure.tail} tail. Limit an upper tail "
-                "with <=, and a lower one with >=."
+                "with <=, and a lower one with >=. Choose the lower with --lower in jsurr fit, or "
+                'with tail="lower".'
             )
         return Limit(self.measure, self.output, as_number("A limit", bound))
 

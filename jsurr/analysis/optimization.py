@@ -32,9 +32,12 @@ from jsurr.inputs.design_variables import design_bounds, design_names
 from jsurr.inputs.designs import sobol_replicates
 from jsurr.inputs.joint import Inputs, as_inputs
 from jsurr.numerics.checks import as_confidence, as_count, as_instance, as_key
+from jsurr.risk.quadrangles import Mean
 
 Cost = Callable[[Mapping[str, Scalar]], Scalar]
 Tested = Callable[[int], tuple[Evidence, Runs]]
+# Tells a risk which model and output it is of, for its words.
+Namer = Callable[[RiskEstimate, int], RiskEstimate]
 # A margin is measured at a design, and moves that design. This many rounds let both settle.
 ROUNDS = 7
 # The search aims inside each limit by this share of the margin and this share of the risk's scale,
@@ -70,6 +73,10 @@ class Optimum:
         lines += ["", f"Cost: estimate {self.cost:.5g}"]
         for number, (limit, risk) in enumerate(zip(self.limits, self.risks, strict=True), 1):
             lines += [f"Limit {number}: {risk.side} {limit.bound:g}", wrap(risk.sentence(), "  ")]
+        # A limit on a mean takes its side from its own sign.
+        tails = (risk for risk in self.risks if not isinstance(risk.measure, Mean))
+        for advice in dict.fromkeys(risk.other_side for risk in tails):
+            lines += ["", wrap(advice)]
         return "\n".join(lines)
 
 
@@ -109,7 +116,16 @@ def optimize(
         return fit_and_test(for_output(model, output, len(columns)), own), own
 
     inputs = as_inputs(inputs).matching(runs.x.shape[1])
-    return optimize_tested(tested, inputs, minimize, subject_to, confidence, key, starts)
+    return optimize_tested(
+        tested,
+        inputs,
+        minimize,
+        subject_to,
+        confidence,
+        key,
+        starts,
+        name=lambda risk, _: risk.by(model.label),
+    )
 
 
 class _KnownCost(eqx.Module):
@@ -167,6 +183,8 @@ def optimize_tested(
     confidence: float,
     key: PRNGKeyArray | None,
     starts: int = 8,
+    *,
+    name: Namer,
 ) -> Optimum:
     """``optimize``, given each output's evidence and runs."""
     limits, key, names = _as_limits(minimize, subject_to), as_key(key), design_names(inputs)
@@ -188,6 +206,7 @@ def optimize_tested(
         cost = goals.bound(minimize, design).estimate
     else:
         cost = problem.cost(design)
+    risks = [name(risk, limit.output) for risk, limit in zip(risks, limits, strict=True)]
     chosen = dict(zip(names, map(float, design), strict=True))
     return Optimum(chosen, float(cost), limits, risks, _reason(limits, risks))
 
@@ -248,10 +267,12 @@ def _reason(limits: list[Limit], risks: list[RiskEstimate]) -> str | None:
         return None
     if broken("estimate"):
         number, limit, risk = broken("estimate")[0]
+        found = f"is estimated at {risk.estimate:.5g}, against {limit.bound:g}"
+        if risk.reason:
+            found = "is not met by the model, and has no bound"
         return (
-            f"No design was found that meets the limits: at the nearest, limit {number} is "
-            f"estimated at {risk.estimate:.5g}, against {limit.bound:g}. Widen the design "
-            "variables' bounds, or relax a limit."
+            f"No design was found that meets the limits: at the nearest, limit {number} {found}. "
+            "Widen the design variables' bounds, or relax a limit."
         )
     number, limit, risk = broken("upper")[0]
     if risk.reason:

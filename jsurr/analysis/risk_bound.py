@@ -11,27 +11,34 @@ from jaxtyping import Array, PRNGKeyArray, Scalar
 
 from jsurr.analysis.risk_estimate import RiskEstimate
 from jsurr.conservative.calibrated import SAMPLES, as_bounded_measure, observe_under
+from jsurr.conservative.draws import effective_draws, shares_by_draw
 from jsurr.conservative.evidence import Evidence, gather_evidence
 from jsurr.conservative.margin import margin
 from jsurr.conservative.observations import Observations
-from jsurr.conservative.support import check_count, check_failed_runs, check_spread, check_support
+from jsurr.conservative.randomness import Sample, survey_rows
+from jsurr.conservative.support import (
+    are_too_few,
+    check_failed_runs,
+    check_reach,
+    check_spread,
+    check_support,
+)
 from jsurr.core.arguments import Runs, as_runs
 from jsurr.core.diagnostics import Failure
 from jsurr.core.fitting import as_model, fit, over_outputs, scrub
-from jsurr.core.folds import Folds, as_folds
+from jsurr.core.folds import Folds, as_folds, as_groups
 from jsurr.core.many_fits import on_host_if_known, stacked
 from jsurr.core.model import Model
-from jsurr.core.padding import pad, pad_runs
+from jsurr.core.padding import pad, pad_runs, padded_size
 from jsurr.core.surrogate import Surrogate
 from jsurr.errors import JsurrError
 from jsurr.inputs.design_variables import as_design
 from jsurr.inputs.joint import Inputs, as_inputs
-from jsurr.models.families import is_swept
-from jsurr.numerics.checks import as_confidence, as_key
+from jsurr.numerics.checks import as_choice, as_confidence, as_key
 from jsurr.numerics.compiling import compiled, on_one_cpu, stepwise
 from jsurr.numerics.precision import EPSILON
 from jsurr.numerics.scaling import safe_sqrt
-from jsurr.risk.confidence import effective_size, sample_bound
+from jsurr.risk.confidence import sample_bound
 from jsurr.risk.measure import Measure
 from jsurr.risk.probabilities import FailureProbability
 from jsurr.risk.quadrangles import Mean
@@ -58,6 +65,7 @@ def estimate_risk(
     weights: Any = None,
     folds: int | None = None,
     groups: Any = None,
+    random_sample: bool = False,
     samples: int = SAMPLES,
 ) -> Any:
     """Fit ``model``, estimate the real system's risk, and bound it. Returns a ``RiskEstimate``.
@@ -66,7 +74,8 @@ def estimate_risk(
         model: any model. ``Auto(inputs)`` usually gives the tightest bound.
         x: the runs' inputs: a random or Latin sample of ``inputs``, or a design over a wider box.
         y: their outputs, with NaN for a run that failed.
-        inputs: the distribution of the real inputs. With None, the rows count as a random sample.
+        inputs: the distribution of the real inputs. With None, the rows count as a random sample,
+            unless they look like a sweep or an optimiser's history.
         measure: an AVaR, a quantile, the mean, or a plain or buffered failure probability. A list
             of them shares the fits, and gives a list of estimates.
         confidence: the chance that the true value is not beyond the bound.
@@ -75,7 +84,9 @@ def estimate_risk(
         weights: the runs' relative probabilities.
         folds: how many refits test the model. None is leave-one-out for a model that has a
             closed form, and otherwise 5 folds, or 10 up to 50 runs.
-        groups: labels of the runs that are held out together. None finds their ``families``.
+        groups: labels of the runs that are held out together, and count as one draw. None finds
+            their ``families``. The repeats of a point always go together.
+        random_sample: with no ``inputs``, says that the rows are one, however they look.
         samples: how often the surrogate is evaluated.
 
     Examples:
@@ -97,11 +108,13 @@ def estimate_risk(
         as_design(inputs, design),
     )
     if inputs is None:
-        model, runs = pad(model, runs)
-        estimates = _bound_by_rows(fit(model, *runs), runs, measures, settings[0])
+        surrogate = fit(model, *runs)
+        sample = survey_sample(runs, groups, random_sample)
+        estimates = bound_by_rows(surrogate, runs, sample, measures, settings[0])
     else:
-        evidence = fit_and_test(model, runs, as_folds(folds), groups)
+        evidence = fit_and_test(model, runs, as_folds(folds), families=groups, groups=groups)
         estimates = bound_risks(evidence, runs, inputs, measures, *settings)
+    estimates = [each.by(model.label) for each in estimates]
     return estimates if several else estimates[0]
 
 
@@ -112,27 +125,39 @@ def as_bounded_measures(measures: Any) -> list[Measure]:
 
 
 def fit_and_test(
-    model: Model, runs: Runs, folds: int | None = None, groups: Any = None
+    model: Model, runs: Runs, folds: int | None = None, families: Any = None, groups: Any = None
 ) -> Evidence:
-    """The evidence for each output, which any number of measures can use. Its rows are padded."""
-    if folds is not None or groups is not None:
-        groups = Folds.of(len(runs.x), folds, groups).groups
+    """The evidence for each output, which any number of measures can use. Its rows are padded.
+
+    ``families`` labels the runs that are held out together, and ``groups`` those of one draw.
+    """
+    count = len(runs.x)
+    if folds is not None or families is not None:
+        families = Folds.of(count, folds, families).groups
     model, runs = pad(model, runs)
-    groups = None if groups is None else np.resize(groups, len(runs.x))
-    evidence = _gather(model, runs, folds, groups)
+    labels = (_padded_labels(each, count, len(runs.x)) for each in (families, groups))
+    evidence = _gather(model, runs, folds, *labels)
     evidence.surrogate.diagnostics.raise_failure(model.label)
     return evidence
 
 
+def _padded_labels(labels: Any, count: int, size: int) -> np.ndarray | None:
+    labels = as_groups(labels, count)
+    return None if labels is None else np.resize(labels, size)
+
+
 @stepwise(2)
-def _gather(model: Model, runs: Runs, folds: int | None, groups: Any) -> Evidence:
-    return over_outputs(lambda model, own: gather_evidence(model, *own, folds, groups), model, runs)
+def _gather(model: Model, runs: Runs, folds: int | None, families: Any, groups: Any) -> Evidence:
+    def for_output(model: Model, own: Runs) -> Evidence:
+        return gather_evidence(model, *own, folds, families, groups)
+
+    return over_outputs(for_output, model, runs)
 
 
 def bound_risks(
     evidence: Evidence,
     runs: Runs,
-    inputs: Inputs | None,
+    inputs: Inputs,
     measures: list[Measure],
     confidence: float,
     key: PRNGKeyArray,
@@ -140,8 +165,6 @@ def bound_risks(
     design: Array | None = None,
 ) -> list[RiskEstimate]:
     runs = pad_runs(runs, evidence.errors.shape[-1])
-    if inputs is None:
-        return _bound_by_rows(evidence.surrogate, runs, measures, confidence)
 
     def for_output(evidence: Evidence, own: Runs) -> list[RiskEstimate]:
         found = {}
@@ -154,13 +177,24 @@ def bound_risks(
     return _each_output(for_output, evidence, runs)
 
 
-def _bound_by_rows(
-    surrogate: Surrogate, runs: Runs, measures: list[Measure], confidence: float
-) -> list[RiskEstimate]:
-    def for_output(surrogate: Surrogate, own: Runs) -> list[RiskEstimate]:
-        return [_from_rows(surrogate, own, measure, confidence) for measure in measures]
+def survey_sample(runs: Runs, groups: Any, random_sample: bool) -> Sample:
+    """The draws among the rows, and whether they are random. Give it every output of the table."""
+    count, size = len(runs.x), padded_size(len(runs.x))
+    labels = _padded_labels(groups, count, size)
+    return survey_rows(
+        pad_runs(runs, size), labels, bool(as_choice("random_sample", random_sample, (False, True)))
+    )
 
-    return _each_output(for_output, surrogate, runs)
+
+def bound_by_rows(
+    surrogate: Surrogate, runs: Runs, sample: Sample, measures: list[Measure], confidence: float
+) -> list[RiskEstimate]:
+    """With no distribution."""
+
+    def for_output(surrogate: Surrogate, own: Runs) -> list[RiskEstimate]:
+        return [_from_rows(surrogate, own, sample, measure, confidence) for measure in measures]
+
+    return _each_output(for_output, surrogate, pad_runs(runs, len(sample.draws)))
 
 
 def _each_output(function: Callable[[Any, Runs], Any], fitted: Any, runs: Runs) -> Any:
@@ -206,19 +240,20 @@ def _from_sample(
 
 @compiled()
 def _from_rows(
-    surrogate: Surrogate, runs: Runs, measure: Measure, confidence: Scalar
+    surrogate: Surrogate, runs: Runs, sample: Sample, measure: Measure, confidence: Scalar
 ) -> RiskEstimate:
     """The outputs at the rows are known, so the surrogate only says where the failed runs lie."""
-    found = check_failed_runs(surrogate.diagnostics, surrogate, runs, measure.sign)
-    x, y, weights = scrub(runs.x, measure.sign * runs.y, runs.weights)
-    # Unequal weights do say how likely each case is.
-    unweighted = jnp.all((weights == 0) | (weights == jnp.max(weights)))
-    found = found.failing(Failure.NOT_A_SAMPLE, unweighted & is_swept(x, weights > 0))
-    estimate, tail = measure.evaluate(y, weights), measure.tail_share(y, weights)
-    bound = sample_bound(measure, y, weights, confidence)
+    found = surrogate.diagnostics.failing(sample.failure, sample.failure > 0)
+    found = check_failed_runs(found, surrogate, runs, measure.sign)
+    _, y, weights = scrub(runs.x, measure.sign * runs.y, runs.weights)
+    shares = shares_by_draw(weights, sample.draws)
+    size = effective_draws(shares, sample.draws)
+    estimate, tail = measure.evaluate(y, shares), measure.tail_share(y, shares)
+    bound = sample_bound(measure, y, shares, confidence, size)
+    too_few = jnp.isinf(bound)
     if not isinstance(measure, FailureProbability | Quantile):
-        found = check_spread(found, y, weights, followed=jnp.asarray(False))
-        found = check_count(found, effective_size(weights) * tail, tail, confidence)
-    found = found.failing(Failure.TAIL_NOT_REACHED, jnp.isinf(bound), figure=tail)
+        found = check_spread(found, y, shares, size, followed=jnp.asarray(False))
+        too_few |= are_too_few(size * tail, confidence)
+    found = check_reach(found, too_few, tail, shares > 0, sample.draws)
     steps = [estimate, estimate, estimate, jnp.maximum(bound, estimate)]
     return RiskEstimate.of(measure, steps, confidence, found)

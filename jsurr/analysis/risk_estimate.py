@@ -15,8 +15,10 @@ from jsurr.core.display import Readable
 from jsurr.inputs.joint import Inputs
 from jsurr.risk.measure import Measure
 from jsurr.risk.probabilities import Probability
+from jsurr.risk.wording import as_heading, other_side
 
 PARTS = ("surrogate_error", "model_selection", "sampling_error")
+_MORE_RUNS_HELP = (Failure.HEAVY_TAIL, Failure.TAIL_NOT_REACHED, Failure.TOO_FEW_DRAWS)
 
 
 class RiskEstimate(Readable):
@@ -26,7 +28,7 @@ class RiskEstimate(Readable):
     mean it lies below the estimate, and the parts are negative.
     """
 
-    estimate: Array
+    estimate: Array  # where there is no bound, the runs do not support this either
     upper: Array  # infinite where the runs support no bound; the parts are then NaN
     surrogate_error: Array  # from the held-out errors, and how they may grow beyond the runs
     model_selection: Array  # from how refits that choose and tune afresh disagree
@@ -35,6 +37,10 @@ class RiskEstimate(Readable):
     diagnostics: Diagnostics
     measure: Measure
     input_names: tuple[str, ...] | None = eqx.field(static=True)
+    # For the words alone. Only a project knows the output's name and unit.
+    model: str | None = eqx.field(static=True, default=None)
+    output_name: str | None = eqx.field(static=True, default=None)
+    unit: str = eqx.field(static=True, default="")
 
     @classmethod
     def of(
@@ -57,6 +63,9 @@ class RiskEstimate(Readable):
     def under(self, inputs: Inputs) -> "RiskEstimate":
         return dataclasses.replace(self, input_names=inputs.names)
 
+    def by(self, model: str, output_name: str | None = None, unit: str = "") -> "RiskEstimate":
+        return dataclasses.replace(self, model=model, output_name=output_name, unit=unit)
+
     @property
     def from_rows(self) -> bool:
         """No distribution was given, so the rows count as a random sample."""
@@ -64,12 +73,19 @@ class RiskEstimate(Readable):
 
     @property
     def scope(self) -> str:
+        """What the figures are for."""
+        if not np.asarray(self.diagnostics.ok).any():
+            return "Where the runs support no bound, they support no estimate either."
         if self.from_rows:
             return (
                 "No input distribution was given, so the rows count as a random sample of real "
                 "conditions. If they were chosen otherwise, these figures are not the real risk."
             )
-        return "The figures are for the real system, under the given distribution of its inputs."
+        return "Each bound is for the real system, under the given distribution of its inputs."
+
+    @property
+    def other_side(self) -> str:
+        return other_side(self.measure.tail, in_a_project=self.output_name is not None)
 
     @property
     def reason(self) -> str | list[str | None] | None:
@@ -79,22 +95,48 @@ class RiskEstimate(Readable):
 
     def _reason(self, output: tuple[int, ...]) -> str | None:
         reason = self.diagnostics.reason(output, self.input_names or ())
-        if reason and np.asarray(self.diagnostics.failure)[output] < Failure.CONSTANT_OUTPUT:
+        if reason is None:
+            return None
+        failure = Failure(int(np.asarray(self.diagnostics.failure)[output]))
+        if failure < Failure.CONSTANT_OUTPUT:
             return f"The model could not be tested on held-out runs: {reason}."
-        return reason and f"{reason[0].upper()}{reason[1:]}."
+        return " ".join([f"{reason[0].upper()}{reason[1:]}.", *self._further_advice(failure)])
+
+    def _further_advice(self, failure: Failure) -> list[str]:
+        """The remedies that depend on what was given, less those that were taken already."""
+        if self.from_rows:
+            if failure not in _MORE_RUNS_HELP:
+                return []
+            return ["New runs must be drawn at random too, unless you give the distributions."]
+        advice = []
+        if failure == Failure.TAIL_NOT_REACHED:
+            advice.append("If the output can go that far, suggest finds the runs that do.")
+        if failure in (Failure.POOR_MODEL, Failure.HEAVY_TAIL) and self.model not in (None, "Auto"):
+            advice.append("The model Auto may follow the output better.")
+        if failure == Failure.POOR_MODEL:
+            advice.append(
+                "If the runs are a random sample, leave out the distributions to bound from them "
+                "alone."
+            )
+        return advice
 
     @property
     def outputs(self) -> tuple[int, ...]:
         return self.upper.shape
 
     def describe(self) -> str:
-        return f"{self.sentence()}\n{self.scope}"
+        return f"{self.sentence()}\n{self.scope}\n{self.other_side}"
+
+    @property
+    def heading(self) -> str:
+        """The measure in words, with the side that it counts."""
+        return as_heading(self.measure, self.output_name or "the output", self.unit)
 
     def sentence(self) -> str:
-        """One output's figures."""
-        start = f"{self.measure.label}: estimate {self.estimate:.5g}"
+        """One output's figures, if the runs support them."""
         if reason := self.reason:
-            return f"{start}, with no bound. {reason}"
+            return f"{self.heading}: no estimate and no bound. {reason}"
+        start = f"{self.heading}: estimate {self.estimate:.5g}"
         bound = f"{start}, and {self.side} {self.upper:.5g} with {self.percent} confidence"
         if self.from_rows:
             return f"{bound}."
@@ -110,12 +152,20 @@ class RiskEstimate(Readable):
         return f"{100 * float(self.confidence):g}%"
 
     def as_dict(self) -> dict[str, Any]:
-        """One output's figures, with None for those that are not finite."""
+        """One output's figures, with None for those that the runs do not support."""
         names = ("estimate", "upper", "confidence", *PARTS)
         figures = {name: float(getattr(self, name)) for name in names}
+        if self.reason:
+            figures |= {"estimate": math.nan, "unsupported_estimate": figures["estimate"]}
         return {
+            "meaning": self.heading,
             **{name: value if math.isfinite(value) else None for name, value in figures.items()},
             "reason": self.reason,
             "tail": self.measure.tail,
             "sample": "rows" if self.from_rows else "inputs",
         }
+
+
+def common_scope(risks: Sequence[RiskEstimate]) -> str:
+    """That of the first with a bound, if any has one. Each is for one output."""
+    return min(risks, key=lambda risk: risk.reason is not None).scope

@@ -8,10 +8,11 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, PRNGKeyArray
 
-from jsurr.conservative.covering import check_coverage
+from jsurr.conservative.covering import check_coverage, check_units
 from jsurr.conservative.evidence import Evidence, gather_evidence
 from jsurr.conservative.margin import margin
 from jsurr.conservative.observations import Observations, observe, of_similar_runs
+from jsurr.conservative.plausible import plausible_values
 from jsurr.conservative.support import check_failed_runs, check_support
 from jsurr.core.arguments import Runs
 from jsurr.core.diagnostics import Diagnostics
@@ -61,6 +62,7 @@ def observe_under(
     if design is not None:
         seen = of_similar_runs(seen, measures)
     found = check_failed_runs(seen.diagnostics, evidence.surrogate, runs, measures[0].sign)
+    found = check_units(found, runs.x, evidence.tested, plausible_values(inputs))
     return seen._replace(diagnostics=check_coverage(found, runs.x, evidence.tested, inputs))
 
 

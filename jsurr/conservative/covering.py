@@ -5,11 +5,13 @@ import jax.numpy as jnp
 from jax.scipy.special import gammaincc
 from jaxtyping import Array, Scalar
 
+from jsurr.conservative.plausible import Plausible
 from jsurr.core.diagnostics import Diagnostics, Failure
 from jsurr.core.folds import shuffled_order
 from jsurr.inputs.designs import sobol_replicates
 from jsurr.inputs.joint import Inputs
 from jsurr.models.kernels import squared_distances
+from jsurr.models.redundancy import point_of_row
 from jsurr.numerics.batching import batched_map
 from jsurr.numerics.compiling import compiled
 from jsurr.numerics.scaling import Scaling
@@ -24,10 +26,21 @@ PROBES, MOST_STRANDED = 256, 0.5
 
 
 @compiled(light=True)
+def check_units(found: Diagnostics, x: Array, tested: Array, plausible: Plausible) -> Diagnostics:
+    """Runs that the distribution rules out show that it, or they, are not what was meant."""
+    outside = plausible.far_outside(x) & tested[:, None]
+    counts = jnp.sum(outside, axis=0, dtype=float)
+    column = jnp.argmax(counts)
+    details = {"figure": counts[column], "worst_row": jnp.argmax(outside[:, column])}
+    return found.failing(Failure.RUNS_OUTSIDE, counts[column] > 0, column=column, **details)
+
+
+@compiled(light=True)
 def check_coverage(found: Diagnostics, x: Array, tested: Array, inputs: Inputs) -> Diagnostics:
     """Held-out errors speak only for points that lie among the runs as the runs themselves do."""
     x, inputs = jax.lax.stop_gradient((x, inputs))
     x = jnp.where(tested[:, None], x, x[jnp.argmax(tested)][None])
+    tested &= point_of_row(x, tested) == jnp.arange(len(x))
     runs, dimension = jnp.sum(tested), len(inputs)
     levels = jnp.sort(inputs.levels(x), axis=0)
     gaps = jnp.diff(levels, axis=0, prepend=0.0, append=1.0)

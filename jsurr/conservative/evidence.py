@@ -6,22 +6,25 @@ from typing import Any, NamedTuple
 import equinox as eqx
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
+from jsurr.conservative.draws import count_draws, first_of_each
 from jsurr.core.arguments import Runs
 from jsurr.core.diagnostics import Diagnostics
 from jsurr.core.fitting import fit_output, present_rows, scrub
 from jsurr.core.folds import Folds
 from jsurr.core.many_fits import on_host_if_known
-from jsurr.core.model import Model
+from jsurr.core.model import HeldOut, Model
 from jsurr.core.refits import closed_form, deal, refit_folds
 from jsurr.core.surrogate import Surrogate
 from jsurr.models.families import family_of_row
 from jsurr.models.levels import Levels
 from jsurr.models.posterior import without_variance
-from jsurr.models.redundancy import count_distinct, first_at_each_point
+from jsurr.models.redundancy import point_of_row, without_copies
 from jsurr.numerics.checks import is_traced
 from jsurr.numerics.compiling import compiled
+from jsurr.numerics.scaling import safe_reciprocal
 
 # Refits on fewer runs err more than the fit does, so few folds are safe. They only widen a bound.
 FOLDS, FEW_RUNS, FOLDS_FOR_FEW_RUNS = 5, 50, 10
@@ -33,46 +36,66 @@ class Evidence(eqx.Module):
     surrogate: Surrogate
     refits: Surrogate | None  # one for each fold; None if the model tunes and selects nothing
     errors: Float[Array, " n"]  # y minus its held-out prediction
-    folds: Float[Array, " n"]  # the fold that tested each row; -1 if absent or a repeated point
+    folds: Float[Array, " n"]  # the fold that tested each row; -1 if absent or a pasted copy
     diagnostics: Diagnostics  # of the worst refit
     levels: Levels  # the errors do not speak for the points between these
+    # The repeats of a point, or the runs of a group, share a label. None: no two runs do.
+    draws: Float[Array, " n"] | None = None
 
     @property
     def tested(self) -> Array:
         return on_host_if_known(self.folds) >= 0
 
+    @property
+    def draw_of_row(self) -> Int[Array, " n"]:
+        return np.arange(len(self.folds)) if self.draws is None else self.draws.astype(int)
+
 
 class _Survey(NamedTuple):
-    runs: Runs  # each point once: a run is too easy to predict from a repeat of itself
-    families: Int[Array, " n"]
+    runs: Runs  # without pasted copies
+    means: Runs  # each point once, with the mean of its outputs and the sum of their weights
+    points: Int[Array, " n"]  # the first row at each row's point
+    families: Int[Array, " n"]  # a run is too easy to predict from these, its repeats included
+    draws: Float[Array, " n"]
+    has_repeats: Bool[Array, ""]
     has_families: Bool[Array, ""]
     levels: Levels
 
 
 def gather_evidence(
-    model: Model, x: Array, y: Array, weights: Array, folds: int | None = None, groups: Any = None
+    model: Model,
+    x: Array,
+    y: Array,
+    weights: Array,
+    folds: int | None = None,
+    families: Any = None,
+    groups: Any = None,
 ) -> Evidence:
     """Leave-one-out where it has a closed form; else a few refits, each tuned afresh.
 
-    Rows that share a label in ``groups`` are held out together. None finds the families.
+    The repeats of a point are held out together, and so are rows that share a label in
+    ``families``, which None finds. Rows that share one in ``groups`` count as one draw.
     """
     surrogate, count = fit_output(model, x, y, weights), len(y)
-    runs, families, has_families, levels = on_host_if_known(_survey(Runs(x, y, weights), groups))
+    survey = on_host_if_known(_survey(Runs(x, y, weights), families, groups))
+    runs = survey.runs
     default = FOLDS if count > FEW_RUNS else max(2, min(count, FOLDS_FOR_FEW_RUNS))
     plan = Folds.of(count, folds or default)
-    if is_traced(has_families) or has_families:
-        plan = Folds(plan.count, count, families)
+    if is_traced(survey) or survey.has_families or survey.has_repeats:
+        plan = Folds(plan.count, count, survey.families)
 
-    def evidence(plan: Folds, found: Any, refits: Any = None) -> Evidence:
-        fold_of_row = on_host_if_known(deal(plan, runs)).astype(float)
-        return Evidence(surrogate, refits, found.errors, fold_of_row, found.diagnostics, levels)
+    def evidence(found: HeldOut, fold_of_row: Array, refits: Any = None) -> Evidence:
+        fold_of_row = on_host_if_known(fold_of_row).astype(float)
+        tests = (found.errors, fold_of_row, found.diagnostics)
+        return Evidence(surrogate, refits, *tests, survey.levels, survey.draws)
 
-    if folds is not None or (closed := closed_form(model, runs)) is None:
-        return evidence(plan, *refit_folds(model, runs, plan, keep=without_variance))
+    if folds is not None or (closed := closed_form(model, survey.means)) is None:
+        found, refits = refit_folds(model, runs, plan, keep=without_variance)
+        return evidence(found, deal(plan, runs), refits)
     return _either(
-        has_families,
-        lambda: evidence(plan, refit_folds(model, runs, plan)[0]),
-        lambda: evidence(Folds.of(count, None), closed),
+        survey.has_families,
+        lambda: evidence(refit_folds(model, runs, plan)[0], deal(plan, runs)),
+        lambda: evidence(*_for_each_repeat(closed, survey)),
     )
 
 
@@ -84,10 +107,38 @@ def _either(condition: Any, if_true: Callable[[], Any], if_false: Callable[[], A
 
 
 @compiled(light=True)
-def _survey(runs: Runs, groups: Array | None) -> _Survey:
-    x = scrub(*runs)[0]
-    tested = first_at_each_point(x, present_rows(runs.y, runs.weights))
-    families = family_of_row(x, tested) if groups is None else groups
-    count = count_distinct(jnp.where(tested, families, families[jnp.argmax(tested)]))
-    once = runs._replace(weights=jnp.where(tested, runs.weights, 0.0))
-    return _Survey(once, families, count < jnp.sum(tested), Levels.of(x, tested, families))
+def _survey(runs: Runs, families: Array | None, groups: Array | None) -> _Survey:
+    (x, y, _), rows = scrub(*runs), jnp.arange(len(runs.x))
+    present = present_rows(runs.y, runs.weights)
+    points = point_of_row(x, present)
+    tested, first = without_copies(x[points], y, present), present & (points == rows)
+    weights = jnp.where(tested, runs.weights, 0.0)
+    totals = jax.ops.segment_sum(weights, points, len(rows))
+    offsets = jax.ops.segment_sum(weights * (y - y[points]), points, len(rows))
+    means = Runs(runs.x, runs.y + offsets * safe_reciprocal(totals), totals)
+
+    families = (family_of_row(x, first) if families is None else families)[points]
+    draws = points if groups is None else first_of_each(groups[points], present)
+    return _Survey(
+        runs=runs._replace(weights=weights),
+        means=means,
+        points=points,
+        families=families,
+        draws=draws.astype(float),
+        has_repeats=jnp.any(tested & ~first),
+        has_families=count_draws(first, families) < jnp.sum(first),
+        levels=Levels.of(x, first, families),
+    )
+
+
+@compiled(light=True)
+def _for_each_repeat(of_means: HeldOut, survey: _Survey) -> tuple[HeldOut, Int[Array, " n"]]:
+    """Each run's error and fold, from those of the mean at its point.
+
+    Least squares fits the weighted means just as it fits the repeats.
+    """
+    runs, points = survey.runs, survey.points
+    errors = of_means.errors[points] + (runs.y - survey.means.y[points])
+    tested = runs.weights > 0
+    found = HeldOut(jnp.where(tested, errors, 0.0), of_means.diagnostics)
+    return found, jnp.where(tested, points, -1)

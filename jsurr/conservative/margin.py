@@ -16,7 +16,7 @@ from jaxtyping import Array, Scalar
 from jsurr.conservative.observations import Observations, SignedRuns
 from jsurr.core.outcomes import Outcomes
 from jsurr.numerics.scaling import safe_reciprocal
-from jsurr.risk.confidence import average_bound, effective_size
+from jsurr.risk.confidence import average_bound
 from jsurr.risk.tails import quantile, tail_mean, upper_tail
 
 # The mean of the errors themselves would be biased by any design but a sample of the inputs.
@@ -53,7 +53,7 @@ def margin(seen: Observations, tail: Scalar, confidence: Scalar) -> Margin:
     runs, (values, weights) = seen.runs, seen.outcomes.pooled()
     errors = _errors_near_tail(runs, values, weights, tail)
     unseen = _unseen_error(runs, errors)
-    within = average_bound(errors, runs.weights, unseen, tail, confidence)
+    within = average_bound(errors, runs.weights, unseen, tail, confidence, runs.size)
     beyond = unseen * strictness(confidence) * _growth(runs, values, weights, tail)
     if seen.between_levels is not None:
         beyond += _rise(seen.outcomes, tail, strictness(confidence) * seen.between_levels)
@@ -61,7 +61,7 @@ def margin(seen: Observations, tail: Scalar, confidence: Scalar) -> Margin:
 
 
 def _errors_near_tail(runs: SignedRuns, values: Array, weights: Array, tail: Scalar) -> Array:
-    region = jnp.maximum(REGION * tail, REGION_RUNS / effective_size(runs.weights))
+    region = jnp.maximum(REGION * tail, REGION_RUNS / runs.size)
     floor = jnp.where(region < 1, quantile(values, weights, 1 - region), -jnp.inf)
     return jnp.maximum(runs.y, floor) - jnp.maximum(runs.y - runs.errors, floor)
 

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float
+from jaxtyping import Array, Float, Int, Scalar
 
+from jsurr.conservative.draws import effective_draws, shares_by_draw
 from jsurr.conservative.evidence import Evidence
 from jsurr.core.arguments import Runs
 from jsurr.core.diagnostics import Diagnostics
@@ -33,6 +34,12 @@ class SignedRuns(NamedTuple):
     predictions: Float[Array, " n"]
     errors: Float[Array, " n"]
     weights: Float[Array, " n"]  # they sum to 1, and are 0 for a run that was not tested
+    draws: Int[Array, " n"]
+
+    @property
+    def size(self) -> Scalar:
+        """How many independent runs they are worth."""
+        return effective_draws(self.weights, self.draws)
 
 
 class Doubts(NamedTuple):
@@ -77,7 +84,9 @@ def _observe(
         spreads = safe_sqrt((others.shape[1] - 1) * jnp.var(changes, axis=1))
         continued = sign * _continued(surrogate, x, points)
         doubts = Doubts(spreads.reshape(values.shape), continued.reshape(values.shape))
-    signed = SignedRuns(sign * y, sign * surrogate(x), sign * evidence.errors, weights)
+    draws = evidence.draw_of_row
+    shares = shares_by_draw(weights, draws)
+    signed = SignedRuns(sign * y, sign * surrogate(x), sign * evidence.errors, shares, draws)
     diagnostics = surrogate.diagnostics.unless_failed(evidence.diagnostics)
     return Observations(signed, outcomes, doubts, between_levels, diagnostics)
 
@@ -99,5 +108,6 @@ def of_similar_runs(seen: Observations, measures: Sequence[Measure]) -> Observat
     low, high = quantile(*pooled, 0.5), quantile(*pooled, 1 - tail / RARER)
     outside = jnp.maximum(jnp.maximum(low - runs.predictions, runs.predictions - high), 0.0)
     outside = jnp.where(runs.weights > 0, outside, jnp.inf)
-    weights = runs.weights * (outside <= jnp.sort(outside)[min(SIMILAR_RUNS, len(outside)) - 1])
+    nearest_of_draws = jnp.sort(jax.ops.segment_min(outside, runs.draws, len(outside)))
+    weights = runs.weights * (outside <= nearest_of_draws[min(SIMILAR_RUNS, len(outside)) - 1])
     return seen._replace(runs=runs._replace(weights=weights / jnp.sum(weights)))

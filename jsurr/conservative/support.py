@@ -5,6 +5,7 @@ import numpy as np
 from jax.scipy.special import betainc
 from jaxtyping import Array, Scalar
 
+from jsurr.conservative.draws import count_draws
 from jsurr.conservative.margin import WIDEST_TAIL, strictness
 from jsurr.conservative.observations import Observations
 from jsurr.core.arguments import Runs
@@ -13,7 +14,6 @@ from jsurr.core.diagnostics import Diagnostics, Failure
 from jsurr.core.surrogate import Surrogate
 from jsurr.numerics.compiling import compiled
 from jsurr.numerics.scaling import Scaling
-from jsurr.risk.confidence import effective_size
 from jsurr.risk.tails import quantile
 
 # A model that leaves this share of the spread unexplained is little better than the mean...
@@ -24,6 +24,8 @@ LOOSE_FIT = 0.25
 HEAVY_SKEWNESS = 1.5
 # At 95 % confidence, this many runs must lie in the tail.
 RUNS_IN_TAIL = 2
+# No number of runs would reach a limit that is passed more rarely than this.
+OUT_OF_REACH = 1e-9
 # The chance that failures at random are taken to cluster.
 CLUSTER_SIGNIFICANCE = 0.04
 
@@ -32,17 +34,18 @@ def check_support(seen: Observations, tail: Scalar, confidence: Scalar) -> Diagn
     """The checks of the model and of the tail. The first to fail gives the reason."""
     runs = seen.runs
     error = root_mean_square(runs.errors, runs.weights) / Scaling.of(runs.y, runs.weights).unit
-    found = check_spread(seen.diagnostics, runs.y, runs.weights, followed=error <= LOOSE_FIT)
+    found = check_spread(seen.diagnostics, runs.y, runs.weights, runs.size, error <= LOOSE_FIT)
     found = found.failing(Failure.POOR_MODEL, ~(error <= POOR_FIT), figure=error)
 
     edge = quantile(*seen.outcomes.pooled(), 1 - jnp.minimum(tail, WIDEST_TAIL))
-    count = jnp.sum((runs.weights > 0) & (runs.predictions >= edge) & (tail > 0))
+    count = count_draws((runs.weights > 0) & (runs.predictions >= edge) & (tail > 0), runs.draws)
     # Where a sample of this size is due two runs in the tail, its near misses stand in for one.
-    credit = jnp.minimum(effective_size(runs.weights) * tail / 2, 1.0)
+    credit = jnp.minimum(runs.size * tail / 2, 1.0)
     found = found.failing(Failure.NOT_FINITE, jnp.isnan(edge))
     # In many inputs, a wide box can cover each one's range and still hold no ordinary outcome.
     found = found.failing(Failure.ALL_RUNS_BEYOND, jnp.min(runs.predictions) > edge)
-    return check_count(found, jnp.where(count > 0, count + credit, 0), tail, confidence)
+    too_few = are_too_few(jnp.where(count > 0, count + credit, 0), confidence)
+    return check_reach(found, too_few, tail, runs.weights > 0, runs.draws)
 
 
 def check_failed_runs(
@@ -71,16 +74,27 @@ def _check_failed_runs(
     return found.failing(Failure.FAILED_IN_TAIL, cluster, **details)
 
 
-def check_spread(found: Diagnostics, y: Array, weights: Array, followed: Array) -> Diagnostics:
-    """``followed`` says whether a model predicts y closely."""
+def check_spread(
+    found: Diagnostics, y: Array, weights: Array, size: Scalar, followed: Array
+) -> Diagnostics:
+    """The runs are worth ``size`` draws. ``followed`` says whether a model predicts y closely."""
     scaling = Scaling.of(y, weights)
     found = found.failing(Failure.CONSTANT_OUTPUT, scaling.inverse_spread == 0)
     skewness = weights @ scaling(y) ** 3
-    heavy = skewness > HEAVY_SKEWNESS * (effective_size(weights) / 30) ** 0.25
+    heavy = skewness > HEAVY_SKEWNESS * (size / 30) ** 0.25
     return found.failing(Failure.HEAVY_TAIL, heavy & ~followed, figure=skewness)
 
 
-def check_count(found: Diagnostics, count: Scalar, tail: Scalar, confidence: Scalar) -> Diagnostics:
-    """``count`` runs lie in the tail."""
-    too_few = ~(count >= RUNS_IN_TAIL * strictness(confidence) - 1e-9)
+def are_too_few(count: Scalar, confidence: Scalar) -> Array:
+    """``count`` draws lie in the tail."""
+    return ~(count >= RUNS_IN_TAIL * strictness(confidence) - 1e-9)
+
+
+def check_reach(
+    found: Diagnostics, too_few: Array, tail: Scalar, present: Array, draws: Array
+) -> Diagnostics:
+    """Record why ``too_few`` draws lie in the tail, if that is so."""
+    found = found.failing(Failure.LIMIT_OUT_OF_REACH, too_few & (tail < OUT_OF_REACH))
+    runs, count = jnp.sum(present, dtype=float), count_draws(present, draws)
+    found = found.failing(Failure.TOO_FEW_DRAWS, too_few & (count < runs), runs=runs, figure=count)
     return found.failing(Failure.TAIL_NOT_REACHED, too_few, figure=tail)

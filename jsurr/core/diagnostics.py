@@ -39,13 +39,25 @@ class Failure(enum.IntEnum):
     TAIL_UNSETTLED = 107
     ALL_RUNS_BEYOND = 108
     NOT_A_SAMPLE = 109
+    ROWS_IN_ORDER = 110
+    ROWS_CONVERGE = 111
+    ROWS_IN_CLUMPS = 112
+    TOO_FEW_DRAWS = 113
+    RUNS_OUTSIDE = 114
+    LIMIT_OUT_OF_REACH = 115
 
 
+_NO_SAMPLE = (
+    "so they are not a random sample, and do not say how likely each case is. Give the inputs' "
+    "distributions with --problem; or, if the rows are a random sample after all, say so with "
+    "--random-sample (random_sample=True in Python)"
+)
+# What was found, and a remedy that suits any model. A risk estimate adds those that depend on it.
 _MESSAGES = {
     Failure.INVALID_DATA: "x has NaN, x or y has infinity, or a weight is negative or not finite",
     Failure.TOO_FEW_RUNS: (
         "it has {runs:.0f} usable runs and needs at least {required_runs:.0f}. "
-        "Add runs, or choose a model with fewer terms"
+        "Add runs at new points, or leave out inputs or terms"
     ),
     Failure.MISSES_DATA: (
         "it was told to interpolate but misses row {worst_row:.0f} (counted from 0), whose "
@@ -53,8 +65,8 @@ _MESSAGES = {
         "its kernel"
     ),
     Failure.NOT_FINITE: (
-        "the arithmetic overflowed or met a singular matrix. Rescale values beyond 1e150, "
-        "or leave the model's settings at their defaults"
+        "the arithmetic overflowed or met a singular matrix. Rescale any values beyond 1e150, "
+        "and check any settings that you gave the model"
     ),
     Failure.NOT_CONSERVATIVE: "rounding defeated the certificate. Choose a lower degree",
     Failure.NOT_POSITIVE: (
@@ -86,31 +98,48 @@ _MESSAGES = {
         "the runs do not cover the inputs' distribution: {figure:.0%} of it lies further from "
         "any run than the runs lie from each other. Add runs from a Latin hypercube of the inputs"
     ),
+    Failure.RUNS_OUTSIDE: (
+        "{input} lies far outside its stated distribution in {figure:.0f} of the runs, first in "
+        "run {worst_row:.0f} (counted from 0). Give the runs and the distribution the same units, "
+        "or leave out those runs"
+    ),
     Failure.HEAVY_TAIL: (
         "the output has a heavy tail (its skewness is {figure:.1f}), and much of the risk may lie "
-        "beyond the runs. Add runs, or give the inputs' distributions and a model that follows "
-        "the tail, such as Auto or LogOutput"
+        "beyond the runs. Add runs"
     ),
     Failure.POOR_MODEL: (
         "the model predicts little better than the mean: its held-out error is {figure:.0%} of "
-        "the output's standard deviation. Add runs, or choose another model, such as Auto. If "
-        "the runs are a random sample, leave out the distributions to bound from them alone"
+        "the output's standard deviation. Add runs, or an input that is missing"
     ),
     Failure.TAIL_NOT_REACHED: (
         "the level is too far in the tail: its probability is about {figure:.2g}, and too few of "
-        "the {runs:.0f} runs reach it. Add runs there with suggest, or choose a less extreme level"
+        "the {runs:.0f} runs reach it. Choose a less extreme level, or add runs"
+    ),
+    Failure.TOO_FEW_DRAWS: (
+        "the {runs:.0f} runs are only {figure:.0f} independent draws, since a repeated point or a "
+        "group counts once, and too few of those reach the tail. Choose a less extreme level, or "
+        "add runs at new points, in new groups if there are any"
+    ),
+    Failure.LIMIT_OUT_OF_REACH: (
+        "the limit lies beyond all the outcomes that the runs point to, and runs cannot measure "
+        "so small a chance. Check the limit, its units and its side, or bound a quantile to see "
+        "how near the output comes"
     ),
     Failure.ALL_RUNS_BEYOND: (
         "the runs do not cover the inputs' distribution: every one is harsher than the outcomes "
         "in question. Add runs from a Latin hypercube of the inputs"
     ),
-    Failure.NOT_A_SAMPLE: (
-        "the runs are a grid or a sweep, not a random sample, so they do not say how likely each "
-        "case is. Give the inputs' distributions"
+    Failure.NOT_A_SAMPLE: f"the runs are a grid or a sweep, {_NO_SAMPLE}",
+    Failure.ROWS_IN_ORDER: (
+        f"the runs drift or follow each other along the table, as an optimiser's do, {_NO_SAMPLE}"
+    ),
+    Failure.ROWS_CONVERGE: f"the runs close in on one point, as an optimiser's do, {_NO_SAMPLE}",
+    Failure.ROWS_IN_CLUMPS: (
+        f"the runs come in tight clumps, as finite differences or batches do, {_NO_SAMPLE}"
     ),
     Failure.TAIL_UNSETTLED: (
         "the surrogate's tail is so heavy that its average does not settle in a sample, and may "
-        "be infinite. Ask for a quantile or a failure probability, or for more samples"
+        "be infinite. Ask for a quantile or a failure probability"
     ),
 }
 
@@ -144,10 +173,10 @@ class Diagnostics(eqx.Module):
         return self.runs == self.required_runs
 
     def failing(
-        self, failure: Failure, condition: ArrayLike, **details: ArrayLike
+        self, failure: Failure | Array, condition: ArrayLike, **details: ArrayLike
     ) -> "Diagnostics":
         """Record ``failure`` and its details if the condition holds and nothing failed before."""
-        failed = dataclasses.replace(self, failure=float(failure), **details)
+        failed = dataclasses.replace(self, failure=jnp.asarray(failure, float), **details)
         return select(self.ok & condition, jax.lax.stop_gradient(failed), self)
 
     def unless_failed(self, later: "Diagnostics") -> "Diagnostics":

@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.scipy.special import gammaincc
-from jaxtyping import Array, Bool, Float, Int
+from jaxtyping import Array, Bool, Float, Int, Scalar
 
 from jsurr.core.arguments import as_runs
 from jsurr.core.padding import pad_runs, padded_size
@@ -81,6 +81,12 @@ def family_of_row(x: Float[Array, "n d"], present: Bool[Array, " n"]) -> Int[Arr
 
 def is_swept(x: Float[Array, "n d"], present: Bool[Array, " n"]) -> Bool[Array, ""]:
     """Whether an input takes its values in turn. By chance, they would repeat whole runs."""
+    repeats, due = repeats_and_due(x, present)
+    return (2 * repeats < due) & (gammaincc(repeats + 1, due) < FALSE_ALARM)
+
+
+def repeats_and_due(x: Float[Array, "n d"], present: Bool[Array, " n"]) -> tuple[Scalar, Scalar]:
+    """The pairs of equal rows; and the most to expect, if one input were drawn on its own."""
     hashes = _hashes(x, present)
     whole = jnp.sum(hashes, axis=0)
 
@@ -89,8 +95,10 @@ def is_swept(x: Float[Array, "n d"], present: Bool[Array, " n"]) -> Bool[Array, 
         earlier_equals = jnp.arange(len(keys)) - jnp.searchsorted(keys, keys)
         return jnp.sum(earlier_equals, dtype=float, where=keys > 0)
 
-    def repeats_due(own: Array) -> Array:
-        return equal_pairs(whole - own) * equal_pairs(own) / equal_pairs(0 * own)
+    repeats, pairs = equal_pairs(whole), equal_pairs(0 * whole)
 
-    due, repeats = jnp.max(jax.lax.map(repeats_due, hashes)), equal_pairs(whole)
-    return (2 * repeats < due) & (gammaincc(repeats + 1, due) < FALSE_ALARM)
+    def repeats_due(own: Array) -> Array:
+        alike = equal_pairs(own)
+        return jnp.where(alike < pairs, equal_pairs(whole - own) * alike / pairs, 0.0)
+
+    return repeats, jnp.where(repeats < pairs, jnp.max(jax.lax.map(repeats_due, hashes)), pairs)

@@ -3,20 +3,29 @@
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Bool
+from jaxtyping import Array, Bool, Int
 
 from jsurr.numerics.least_squares import independent_columns
 from jsurr.numerics.scaling import Scaling
 
 
 def without_copies(x: Array, y: Array, present: Array) -> Bool[Array, " n"]:
-    """A row that was pasted twice is no evidence that the data is free of noise."""
-    return _first_of_each(jnp.column_stack([x, y]), present)
+    """The present rows, less those that were pasted twice, which would pass for a lack of noise.
+
+    Equal rows are real repeats if the output scatters at their point, as nine 0s and a 1 do. So
+    they are if it scatters at any point and their output is a common one, as ten 0s are.
+    """
+    point, value = first_equal_row(x, present), first_equal_row(y[:, None], present)
+    nowhere = jnp.zeros_like(present)
+    scatters = nowhere.at[point].max(y != y[point])[point]
+    common = nowhere.at[value].max(point != point[value])[value]
+    first = point == jnp.arange(len(x))
+    return present & (first | scatters | (jnp.any(scatters) & common))
 
 
-def first_at_each_point(x: Array, present: Array) -> Bool[Array, " n"]:
-    """The present rows, less those whose inputs repeat an earlier row's to six digits."""
-    return _first_of_each(to_six_digits(x, present), present)
+def point_of_row(x: Array, present: Array) -> Int[Array, " n"]:
+    """The first row whose inputs agree with each row's to six digits."""
+    return first_equal_row(to_six_digits(x, present), present)
 
 
 def count_distinct(keys: Array) -> Array:
@@ -39,12 +48,14 @@ def entry_hashes(rows: Array) -> Array:
     return (mixed ^ (mixed >> 29)) * mixers[None]
 
 
-def _first_of_each(rows: Array, present: Array) -> Bool[Array, " n"]:
-    """Equal rows have equal hashes, so sorting brings them together."""
+def first_equal_row(rows: Array, present: Array) -> Int[Array, " n"]:
+    """For each present row, the first present one that equals it. An absent row gets itself."""
+    # Equal rows have equal hashes, so sorting brings them together.
     hashes = jnp.sum(entry_hashes(rows), axis=1)
-    order = jnp.argsort(jnp.where(present, hashes | 1, 0))
+    order = jnp.argsort(jnp.where(present, hashes | 1, 0), stable=True)
     new = jnp.any(rows[order[1:]] != rows[order[:-1]], axis=1) | ~present[order[:-1]]
-    return present & jnp.ones_like(present).at[order[1:]].set(new)
+    starts = jax.lax.cummax(jnp.arange(len(rows)) * jnp.append(True, new))
+    return jnp.zeros_like(order).at[order].set(order[starts])
 
 
 def informative_inputs(x: Array, weights: Array) -> Bool[Array, " d"]:

@@ -25,7 +25,7 @@ from jsurr.report.tails import plot_tails
 from jsurr.report.validation import plot_validation
 from jsurr.workflow.project import Project
 from jsurr.workflow.settings import as_options
-from jsurr.workflow.summary import Summary, summaries
+from jsurr.workflow.summary import Summary, risk_notes, summaries
 
 MOST_SLICES = 12
 
@@ -67,6 +67,7 @@ def write_report(
             runs=runs,
             settings=project.settings,
             sections=sections,
+            risk_notes=risks and risk_notes([each for own in risks.values() for each in own]),
             design=at,
             columns=_columns(runs),
             correlations=runs.inputs.correlations if runs.inputs else {},
@@ -119,9 +120,10 @@ def _section(
 
 def _risk_table(risks: Sequence[RiskEstimate]) -> Listing:
     def row(risk: RiskEstimate) -> list[str]:
-        bound = "none" if risk.reason else f"{risk.side} {risk.upper:.5g}"
-        parts = ["-" if risk.reason else f"{getattr(risk, name):+.2g}" for name in PARTS]
-        return [risk.measure.label, f"{risk.estimate:.5g}", bound, *parts]
+        if risk.reason:
+            return [risk.heading, "none", "none", *["-"] * len(PARTS)]
+        parts = [f"{getattr(risk, name):+.2g}" for name in PARTS]
+        return [risk.heading, f"{risk.estimate:.5g}", f"{risk.side} {risk.upper:.5g}", *parts]
 
     parts = (name.replace("_", " ") for name in PARTS)
     return Listing(("measure", "estimate", f"{risks[0].percent} bound", *parts), [*map(row, risks)])

@@ -3,9 +3,8 @@
 from jsurr.analysis.risk_estimate import RiskEstimate
 from jsurr.analysis.sensitivity import ShapleyEffects, SobolIndices
 from jsurr.conservative.support import LOOSE_FIT, POOR_FIT
-from jsurr.risk.measure import Measure
-from jsurr.risk.probabilities import FailureProbability, Probability
-from jsurr.risk.tails import AVaR, Quantile
+from jsurr.risk.probabilities import Probability
+from jsurr.risk.wording import in_words
 from jsurr.workflow.summary import Summary
 
 CLOSE_FIT = 0.05
@@ -31,21 +30,6 @@ def accuracy(summary: Summary) -> str:
     )
 
 
-def _subject(measure: Measure, summary: Summary) -> str:
-    name, upper = summary.name, measure.tail == "upper"
-    if isinstance(measure, Probability):
-        kind = "probability" if isinstance(measure, FailureProbability) else "buffered probability"
-        limit = summary.with_unit(measure.threshold, 6)
-        return f"The {kind} that {name} {'exceeds' if upper else 'falls below'} {limit}"
-    if isinstance(measure, AVaR):
-        tail = f"{100 * (1 - measure.level):.6g}%"
-        return f"The average {name} in the {'highest' if upper else 'lowest'} {tail} of cases"
-    if isinstance(measure, Quantile):
-        side = "below" if upper else "above"
-        return f"The value that {name} stays {side} in {100 * measure.level:.6g}% of cases"
-    return f"The mean of {name}"
-
-
 def risk(found: RiskEstimate, summary: Summary) -> str:
     def figure(value: float) -> str:
         return (
@@ -54,9 +38,10 @@ def risk(found: RiskEstimate, summary: Summary) -> str:
             else summary.with_unit(value, 5)
         )
 
-    start = f"{_subject(found.measure, summary)} is estimated at {figure(float(found.estimate))}"
+    subject = in_words(found.measure, summary.name, found.unit)
     if found.reason:
-        return f"{start}, but the runs support no bound on it. {found.reason}"
+        return f"The runs support no estimate of the {subject}, and no bound. {found.reason}"
+    start = f"The {subject} is estimated at {figure(float(found.estimate))}"
     return (
         f"{start}. With {found.percent} confidence it is {found.side} {figure(float(found.upper))}."
     )

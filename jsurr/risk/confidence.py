@@ -26,14 +26,20 @@ def effective_size(weights: Float[Array, " n"]) -> Scalar:
 
 
 def average_bound(
-    values: Array, weights: Array, beyond: Scalar, tail: Scalar, confidence: Scalar
+    values: Array,
+    weights: Array,
+    beyond: Scalar,
+    tail: Scalar,
+    confidence: Scalar,
+    size: Scalar | None = None,
 ) -> Scalar:
     """For the mean of the top ``tail`` of probability, if the last slice's mean is ``beyond``.
 
     That mean is at most ``t + E(value - t)+ / tail`` for every t. The expectation is linear in
     the slices' probabilities, so its first three moments are exact, and they give its quantile.
+    The values are worth ``size`` independent draws: by default, each is one.
     """
-    size = effective_size(weights)
+    size = effective_size(weights) if size is None else size
     order = jnp.argsort(values, descending=True)
     depths = jnp.append(0.0, beyond - values[order])
     shares = jnp.append(1.0, size * weights[order]) / (size + 1)
@@ -57,12 +63,15 @@ def _chance_within(probability: Scalar, observed: Array, size: Scalar) -> Array:
     return betainc(count + 1, jnp.maximum(size - count, 1e-9), probability)
 
 
-def sample_bound(measure: Measure, values: Array, weights: Array, confidence: Scalar) -> Scalar:
-    """For the measure of the distribution that the values were drawn from.
+def sample_bound(
+    measure: Measure, values: Array, weights: Array, confidence: Scalar, size: Scalar | None = None
+) -> Scalar:
+    """For the measure of the distribution that gave these values, in ``size`` draws.
 
     It is exact for a failure probability and a quantile, where it may be infinite.
     """
-    size, tail = effective_size(weights), measure.tail_share(values, weights)
+    size = effective_size(weights) if size is None else size
+    tail = measure.tail_share(values, weights)
     if isinstance(measure, FailureProbability):
         tail, size, confidence = jax.lax.stop_gradient((tail, size, confidence))
         return increasing_root(lambda p, _: _chance_within(p, tail, size) - confidence, 0.0, 0, 1)
@@ -78,8 +87,8 @@ def sample_bound(measure: Measure, values: Array, weights: Array, confidence: Sc
     if isinstance(measure, BufferedFailureProbability):
 
         def spare(tail: Scalar, data: tuple[Array, ...]) -> Scalar:
-            limit, values, weights, beyond = data
-            return limit - average_bound(values, weights, beyond, tail, confidence)
+            limit, values, weights, size, beyond = data
+            return limit - average_bound(values, weights, beyond, tail, confidence, size)
 
-        return increasing_root(spare, (measure.limit, values, weights, beyond), 0, 1)
-    return average_bound(values, weights, beyond, tail, confidence)
+        return increasing_root(spare, (measure.limit, values, weights, size, beyond), 0, 1)
+    return average_bound(values, weights, beyond, tail, confidence, size)

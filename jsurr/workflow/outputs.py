@@ -28,6 +28,7 @@ from jsurr.models.rbf import RBF
 from jsurr.models.sparse_pce import SparsePCE
 from jsurr.numerics.spelling import find_name
 from jsurr.risk.names import parse_criterion
+from jsurr.workflow.settings import Settings
 
 MODELS: dict[str, Callable[[Inputs | None], Model]] = {
     "auto": Auto,
@@ -61,7 +62,7 @@ class FittedOutput:
 
     @property
     def errors(self) -> np.ndarray:
-        """y minus its held-out prediction; NaN for a failed run or a repeated point."""
+        """y minus its held-out prediction; NaN for a failed run or a pasted copy."""
         return _errors(self.evidence, self.runs)
 
     @property
@@ -77,6 +78,13 @@ class FittedOutput:
         """None is leave-one-out."""
         folds = np.asarray(self.evidence.folds)[np.asarray(self.evidence.tested)]
         return None if len(set(folds)) == len(folds) else len(set(folds))
+
+
+def named_groups(runs: NamedRuns, settings: Settings) -> np.ndarray | None:
+    """The labels of the draws that the user named. Families that were only found are not these."""
+    if [name.casefold() for name in settings.groups] == ["none"]:
+        return np.arange(len(runs.x))
+    return np.asarray(runs.groups) if settings.groups else None
 
 
 def _errors(evidence: Evidence, runs: int) -> np.ndarray:
@@ -121,7 +129,10 @@ def _encoded(runs: NamedRuns, model: Model) -> Model:
     return WithCategories(model, levels) if levels else model
 
 
-def tested_output(runs: NamedRuns, output: int, model: Model, progress: Progress) -> FittedOutput:
+def tested_output(
+    runs: NamedRuns, output: int, model: Model, groups: np.ndarray | None, progress: Progress
+) -> FittedOutput:
+    """``groups`` labels the runs that the user said are one draw."""
     count = len(runs.x)
     groupings = [runs.groups, np.arange(count)] if runs.family_count else [runs.groups]
 
@@ -129,7 +140,7 @@ def tested_output(runs: NamedRuns, output: int, model: Model, progress: Progress
         task = f"{model.label} and its refits"
         with reporting(lambda share: progress(task, (index + share) / len(groupings))):
             found = fit_and_test(
-                _encoded(runs, model), runs.of_output(output), None, groupings[index]
+                _encoded(runs, model), runs.of_output(output), None, groupings[index], groups
             )
         found.diagnostics.raise_failure(f"Testing {model.label} on held-out runs")
         return found

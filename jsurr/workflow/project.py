@@ -13,13 +13,14 @@ from jaxtyping import Array
 from jsurr.analysis.goals import parse_limit, parse_risk
 from jsurr.analysis.next_runs import suggest
 from jsurr.analysis.optimization import Optimum, optimize_tested
-from jsurr.analysis.risk_bound import bound_risks
+from jsurr.analysis.risk_bound import bound_by_rows, bound_risks, survey_sample
 from jsurr.analysis.risk_estimate import RiskEstimate
 from jsurr.analysis.sensitivity import ShapleyEffects, SobolIndices, shapley, sobol
 from jsurr.analysis.study import Progress, quietly
 from jsurr.conservative.calibrated import SAMPLES
 from jsurr.conservative.evidence import Evidence
-from jsurr.core.arguments import Runs
+from jsurr.conservative.randomness import Sample
+from jsurr.core.arguments import Runs, as_runs
 from jsurr.core.model import Model
 from jsurr.core.surrogate import Surrogate
 from jsurr.errors import JsurrError
@@ -29,7 +30,7 @@ from jsurr.io.named_runs import NamedRuns, as_frame
 from jsurr.io.tables.columns import Source
 from jsurr.io.tables.points import read_points
 from jsurr.io.tables.runs import read_runs
-from jsurr.numerics.checks import as_confidence, as_names, as_seed, seeded_key
+from jsurr.numerics.checks import as_choice, as_confidence, as_names, as_seed, seeded_key
 from jsurr.numerics.precision import require_x64
 from jsurr.risk.names import parse_criterion, parse_measure
 from jsurr.workflow.outputs import (
@@ -37,12 +38,14 @@ from jsurr.workflow.outputs import (
     check_output,
     choose_model,
     comparisons,
+    named_groups,
     tested_output,
 )
 from jsurr.workflow.predictions import tabulate
 from jsurr.workflow.settings import Settings, fit_command
 from jsurr.workflow.summary import as_data, as_text
 from jsurr.workflow.tasks import OutputTasks
+from jsurr.workflow.units import compare_with_problem
 
 DEFAULT_MEASURE = "avar:0.9"
 # This gives shares to about 0.01, which is finer than a surrogate's own error in them.
@@ -68,6 +71,7 @@ class Project:
         categories: Sequence[str] = (),
         lower: Sequence[str] = (),
         groups: Sequence[str] = (),
+        random_sample: bool = False,
         sheet: str | None = None,
         model: str | Model | None = None,
         conservative: str | None = None,
@@ -94,6 +98,7 @@ class Project:
         # Mistakes are named now, and not after the fits.
         chosen = None if model is None else choose_model(model, runs)
         measures, confidence, seed = as_names(measures), as_confidence(confidence), as_seed(seed)
+        random_sample = as_choice("random_sample", random_sample, (False, True))
         for text in measures:
             parse_measure(text)
             as_design(runs.inputs, None)
@@ -101,6 +106,8 @@ class Project:
             parse_criterion(conservative)
 
         place = "the DataFrame" if is_frame(table) else str(table)
+        strays = compare_with_problem(runs, place, problem)
+        runs = dataclasses.replace(runs, remarks=(*runs.remarks, *strays))
         tasks = OutputTasks(place, runs.output_names, progress)
         tasks.run(lambda output, _: check_output(runs, output, chosen is None))
 
@@ -111,17 +118,26 @@ class Project:
             problem,
             sheet=sheet,
             **{option: as_names(names) for option, names in columns.items()},
+            random_sample=bool(random_sample),
             model=getattr(model, "label", model),
             conservative=conservative,
             confidence=confidence,
             seed=seed,
         )
         version = importlib.metadata.version("jsurr")
-        asked = Settings(tuple(measures), confidence, seed, bool(conservative), command, version)
-        used = chosen or choose_model(None, runs)
+        asked = Settings(
+            tuple(measures),
+            confidence,
+            seed,
+            bool(conservative),
+            command,
+            version,
+            bool(random_sample),
+        )
+        used, draws = chosen or choose_model(None, runs), named_groups(runs, asked)
 
         def tested() -> Project:
-            fits = tasks.run(lambda output, report: tested_output(runs, output, used, report), 0)
+            fits = tasks.run(lambda q, report: tested_output(runs, q, used, draws, report), 0)
             project = cls(runs, tuple(fits), asked)
             if project.settings.measures:
                 tasks.report("Bounding the risk")
@@ -181,17 +197,22 @@ class Project:
     ) -> dict[str, list[RiskEstimate]]:
         """``estimate_risk`` for each output, with no refit. The defaults are those of the fit."""
         runs, texts = self.runs, as_names(measures) or self.measures
-        asked = (self._confidence(confidence), self._key(seed), SAMPLES)
-        return {
-            runs.output_names[output]: bound_risks(
-                *self._tested(output),
-                runs.inputs,
-                [parse_measure(text, runs.tails[output]) for text in texts],
-                *asked,
-                as_design(runs.inputs, design),
-            )
-            for output in map(runs.output, as_names(outputs) or runs.output_names)
-        }
+        confidence, key = self._confidence(confidence), self._key(seed)
+        chosen = as_design(runs.inputs, design)
+
+        def of_output(output: int) -> list[RiskEstimate]:
+            evidence, own = self._tested(output)
+            asked = [parse_measure(text, runs.tails[output]) for text in texts]
+            if runs.inputs is None:
+                found = bound_by_rows(evidence.surrogate, own, self._sample, asked, confidence)
+            else:
+                found = bound_risks(
+                    evidence, own, runs.inputs, asked, confidence, key, SAMPLES, chosen
+                )
+            return [self._named(risk, output) for risk in found]
+
+        wanted = map(runs.output, as_names(outputs) or runs.output_names)
+        return {runs.output_names[output]: of_output(output) for output in wanted}
 
     @functools.cached_property
     def risks(self) -> dict[str, list[RiskEstimate]]:
@@ -239,7 +260,12 @@ class Project:
         limits = [parse_limit(text, *named) for text in as_names(subject_to)]
         asked = (self._confidence(confidence), self._key(seed))
         return optimize_tested(
-            self._tested, runs.inputs, parse_risk(minimize, *named), limits, *asked
+            self._tested,
+            runs.inputs,
+            parse_risk(minimize, *named),
+            limits,
+            *asked,
+            name=self._named,
         )
 
     def as_dict(self) -> dict[str, Any]:
@@ -251,6 +277,18 @@ class Project:
 
     def _tested(self, output: int) -> tuple[Evidence, Runs]:
         return self.outputs[output].evidence, self.runs.of_output(output)
+
+    @functools.cached_property
+    def _sample(self) -> Sample:
+        whole, groups = (
+            as_runs(self.runs.x, self.runs.y, None),
+            named_groups(self.runs, self.settings),
+        )
+        return survey_sample(whole, groups, self.settings.random_sample)
+
+    def _named(self, risk: RiskEstimate, output: int) -> RiskEstimate:
+        name = self.runs.output_names[output]
+        return risk.by(self.outputs[output].model, name, self.runs.unit(name))
 
     def _confidence(self, confidence: float | None) -> float:
         return as_confidence(self.settings.confidence if confidence is None else confidence)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from jsurr.analysis.risk_estimate import RiskEstimate
+from jsurr.analysis.risk_estimate import RiskEstimate, common_scope
 from jsurr.analysis.study import as_share
 from jsurr.conservative.support import POOR_FIT
 from jsurr.core.display import wrap
@@ -20,6 +20,11 @@ NOTABLE = 1.2
 SCOPE = (
     "The certificate covers these {runs} runs only. It is not a bound on the real system, whose "
     "risk can be higher than the surrogate's."
+)
+_IF_POOR = "Unless the output is mostly noise, add runs, or an input that is missing."
+_BOTH_SIDES = (
+    "High values count as the bad ones, except in the outputs that --lower or the problem file "
+    "marks."
 )
 _IN_USE = {
     True: "predict and export use this fit. Intervals and bounds come from the model in use.",
@@ -116,7 +121,7 @@ class Summary:
         if self.spread == 0:
             return f"{text} The output is the same in every run."
         if self.is_poor:
-            return f"{text} The fit is poor: it predicts little better than the mean. Add runs."
+            return f"{text} The fit is poor: it predicts little better than the mean. {_IF_POOR}"
         return text
 
     def with_unit(self, value: float, digits: int = 4) -> str:
@@ -146,12 +151,27 @@ def summaries(runs: NamedRuns, outputs: Sequence[FittedOutput]) -> list[Summary]
 
 
 def risks_as_text(runs: NamedRuns, risks: Mapping[str, Sequence[RiskEstimate]]) -> list[str]:
-    def text(name: str, own: Sequence[RiskEstimate]) -> str:
-        scope = own[0].scope + " Give the distributions with --problem." * own[0].from_rows
-        lines = [wrap(risk.sentence(), "  ", hanging="    ") for risk in own]
-        return "\n".join([f"Risk of {runs.titled(name)}", *lines, "", wrap(scope)])
+    """A paragraph for each output and one for all, as one section; or none, with no risks."""
 
-    return [text(name, own) for name, own in risks.items()]
+    def text(name: str, own: Sequence[RiskEstimate]) -> str:
+        lines = [wrap(risk.sentence(), "  ", hanging="    ") for risk in own]
+        return "\n".join([f"Risk of {runs.titled(name)}", *lines])
+
+    if not risks:
+        return []
+    notes = wrap(risk_notes([risk for own in risks.values() for risk in own]))
+    return ["\n\n".join([*(text(name, own) for name, own in risks.items()), notes])]
+
+
+def risk_notes(risks: Sequence[RiskEstimate]) -> str:
+    """What the figures are for, and how to choose the other side."""
+    from_rows = any(risk.from_rows and not risk.reason for risk in risks)
+    scope = (
+        common_scope(risks) + " In that case, give the distributions with --problem." * from_rows
+    )
+    if len({risk.measure.tail for risk in risks}) > 1:
+        return f"{scope} {_BOTH_SIDES}"
+    return f"{scope} {risks[0].other_side}"
 
 
 def risks_as_data(measures: Sequence[str], risks: Sequence[RiskEstimate]) -> list[dict[str, Any]]:

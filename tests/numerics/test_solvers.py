@@ -5,7 +5,7 @@ import pytest
 from scipy.optimize import linprog
 
 from bench.optimum import least_distance
-from jsurr.models.redundancy import without_copies
+from jsurr.models.redundancy import first_equal_row
 from jsurr.numerics.batching import CPU_BATCH_FLOATS, batched_map
 from jsurr.numerics.bounded_newton import Box, Quadratic, minimise_in_box
 from jsurr.numerics.decay import decay
@@ -94,12 +94,12 @@ def test_solves_and_their_derivatives_match_jaxs_own_in_a_batch():
         np.testing.assert_allclose(curvatures(solve), curvatures(jnp.linalg.solve), atol=1e-10)
 
 
-def test_copies_are_found_as_by_comparing_every_pair():
+def test_equal_rows_are_found_as_by_comparing_every_pair():
     random = np.random.default_rng(0)
     rows, present = (
         random.integers(-1, 2, (300, 4)) * random.choice([-1.0, 1], (300, 1)),
         random.random(300) < 0.8,
     )
-    same = np.tril(np.all(rows[:, None] == rows[None], axis=2), -1)
-    expected = present & ~np.any(same & present[None], axis=1)
-    np.testing.assert_array_equal(without_copies(rows[:, :3], rows[:, 3], present), expected)
+    same = np.all(rows[:, None] == rows[None], axis=2) & present[None]
+    expected = np.where(present, np.argmax(same, axis=1), np.arange(300))
+    np.testing.assert_array_equal(first_equal_row(rows, present), expected)
