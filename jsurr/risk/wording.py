@@ -24,15 +24,16 @@ def in_words(measure: Measure, name: str = "the output", unit: str = "") -> str:
         return f"average of the {'highest' if upper else 'lowest'} {_tail(measure)} of {name}"
     if isinstance(measure, Quantile):
         return f"value that {name} is {beyond} in {_tail(measure)} of cases"
-    kind = "mean" if isinstance(measure, Mean) else measure.label
-    return f"{kind} of {name} ({'high' if upper else 'low'} is bad)"
+    return f"{'mean' if isinstance(measure, Mean) else measure.label} of {name}"
 
 
 def as_heading(measure: Measure, name: str = "the output", unit: str = "") -> str:
-    """The same to start a line, with the measure's usual name if the words do not give it."""
+    """The same to start a line, with the measure's usual name or its side if the words lack it."""
     words = in_words(measure, name, unit)
     if isinstance(measure, AVaR | Quantile):
         words += f" ({type(measure).__name__} {measure.level:.10g})"
+    elif not isinstance(measure, Probability):
+        words += f" ({'high' if measure.tail == 'upper' else 'low'} is bad)"
     return words[0].upper() + words[1:]
 
 

@@ -31,7 +31,8 @@ def test_the_truss_as_a_process_with_the_default_compiler(tmp_path):
 
     near, far = js.load(saved).risk(["avar:0.9", "avar:0.99999"])["deflection"]
     assert result.stdout.startswith(
-        "Risk of deflection [m]\n  Average of the highest 10% of deflection (AVaR 0.9): estimate 0.100"
+        "Risk of deflection [m]\n"
+        "  Average of the highest 10% of deflection (AVaR 0.9): estimate 0.100"
     )
     assert 1 < near.upper / js.problems.truss.reference.avar[0.9] < 1.015
     assert far.as_dict()["upper"] is None
