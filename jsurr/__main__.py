@@ -1,6 +1,7 @@
 """The process behind the ``jsurr`` command."""
 
 import io
+import os
 import sys
 
 from jsurr.cli.interrupt import exit_on_interrupt
@@ -14,8 +15,13 @@ def main() -> None:
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
 
     from jsurr.cli.main import app  # only now, so that Ctrl-C can end the imports too
+    from jsurr.cli.streams import remark
 
-    app(prog_name="jsurr")
+    try:
+        app(prog_name="jsurr")
+    except OSError as error:  # such as help that is sent to a full disk
+        remark(f"error: {error}.")
+        os._exit(1)  # an ordinary exit would try the write again, with a traceback
 
 
 if __name__ == "__main__":
