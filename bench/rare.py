@@ -15,6 +15,11 @@ REGIONS = {
     "a plane, 100 inputs": (lambda x: x.sum(axis=1), 100, stats.norm.isf(1e-6, scale=10)),
     "outside a sphere, 20 inputs": (lambda x: (x**2).sum(axis=1), 20, stats.chi2.isf(1e-6, 20)),
     "ten separate regions": (lambda x: x.max(axis=1), 10, stats.norm.isf(1e-7)),
+    "a small ball, 4 inputs": (
+        lambda x: -((x - 1.5) ** 2).sum(axis=1),
+        4,
+        -stats.ncx2.ppf(1e-6, 4, 9),
+    ),
 }
 
 

@@ -1,32 +1,59 @@
 """The risk of a surrogate, or of any JAX function, under the inputs' distribution."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import equinox as eqx
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, PRNGKeyArray
 
 from jsurr.analysis.predictors import as_predictor, over_predictions, require_finite
-from jsurr.core.display import Listing, Readable
-from jsurr.core.outcomes import sample_outcomes
+from jsurr.analysis.rare_tails import summarise_tail
+from jsurr.core.display import Listing, Readable, wrap
+from jsurr.core.outcomes import Outcomes
 from jsurr.inputs.joint import Inputs, as_inputs
 from jsurr.inputs.variations import moments, with_moments
 from jsurr.numerics.checks import as_key
 from jsurr.numerics.compiling import compiled
 from jsurr.numerics.precision import require_x64
 from jsurr.risk.measure import Measure, as_measure
-from jsurr.risk.sampling import as_samples
+from jsurr.risk.probabilities import Probability
+from jsurr.risk.sampling import as_samples, plain_resolution
 from jsurr.risk.smoothing import Smoothable
 from jsurr.risk.tails import quantile
 
 # A quantile or a probability is smoothed over about this share of its tail, which biases the
 # gradient by under 1 %.
 SMOOTHING_SHARE = 0.12
+# With a larger relative error a few points decide the result, and the error itself is unreliable.
+LARGEST_TAIL_ERROR = 0.25
+NO_FAILURE = (
+    "No point passed the limit, though the search climbed towards it. Either the output cannot "
+    "pass it, or does so only in a region too small or too isolated to find."
+)
+UNRESOLVED = (
+    "Too few points reached the tail to estimate it. Raise samples, or give a function that "
+    "rises steadily towards failure."
+)
 
 
-class Propagated(Readable):
+class _FromTail(Readable):
+    # The relative error of the tail's probability: 0 if not in doubt, inf if no point reached it.
+    tail_error: Array = eqx.field(kw_only=True)
+
+    @property
+    def reason(self) -> str | None:
+        """Why some figures are not to be relied on, or None."""
+        errors = np.asarray(self.tail_error)
+        if np.any(np.isfinite(errors) & (errors > LARGEST_TAIL_ERROR)):
+            return UNRESOLVED
+        return NO_FAILURE if np.any(np.isinf(errors)) else None
+
+
+class Propagated(_FromTail):
     """One of each for each output. The error is that of sampling alone."""
 
     estimate: Array
@@ -37,10 +64,12 @@ class Propagated(Readable):
         return self.estimate.shape
 
     def describe(self) -> str:
+        if self.reason:
+            return wrap(f"No estimate. {self.reason}")
         return f"{self.estimate:.5g}, with a standard error of {self.standard_error:.2g}"
 
 
-class RiskGradient(Readable):
+class RiskGradient(_FromTail):
     """Derivatives of a measure, of shape (d,), or (q, d) for several outputs."""
 
     by_mean: Array
@@ -52,6 +81,8 @@ class RiskGradient(Readable):
         return self.by_mean.shape[:-1]
 
     def describe(self) -> str:
+        if self.reason:
+            return wrap(f"No gradient. {self.reason}")
         slopes = zip(self.names, self.by_mean.tolist(), self.by_std.tolist(), strict=True)
         rows = [(name, f"{by_mean:.4g}", f"{by_std:.4g}") for name, by_mean, by_std in slopes]
         return str(Listing(("input", "by its mean", "by its std"), rows))
@@ -67,8 +98,9 @@ def propagate(
 ) -> Propagated:
     """Any measure of ``surrogate(x)`` when x follows ``inputs``, by adaptive importance sampling.
 
-    It resolves probabilities of 1e-6 and below. The surrogate is taken as exact;
-    ``estimate_risk`` bounds its error too.
+    It resolves probabilities of 1e-6 and below, and checks a rare tail by subset simulation. If
+    neither resolves it, ``reason`` says so. The surrogate is taken as exact; ``estimate_risk``
+    bounds its error too.
 
     Examples:
         >>> import jsurr as js
@@ -116,10 +148,18 @@ def _checked(surrogate: Any, inputs: Any, measure: Any, key: Any, samples: Any) 
 def _propagate(
     surrogate: Any, inputs: Inputs, measure: Measure, key: PRNGKeyArray, samples: int
 ) -> Propagated:
+    def summarise(outcomes: Outcomes) -> tuple[Array, Array]:
+        return measure.unit_sign * outcomes.evaluate(measure), outcomes.standard_error(measure)
+
     def analyse(predict: Callable[[Array], Array]) -> Propagated:
-        _, outcomes = sample_outcomes(predict, inputs, [measure], samples, key)
-        estimate = measure.unit_sign * outcomes.evaluate(measure)
-        return Propagated(estimate, outcomes.standard_error(measure))
+        (estimate, error), tail_error = summarise_tail(
+            summarise, predict, inputs, measure, samples, key
+        )
+        if isinstance(measure, Probability):
+            # Then only the points that were drawn without adaptation say how small it is.
+            unknown = (tail_error > LARGEST_TAIL_ERROR) | (error == 0)
+            error = jnp.where(unknown, jnp.maximum(error, plain_resolution(samples)), error)
+        return Propagated(estimate, error, tail_error=tail_error)
 
     return over_predictions(analyse, surrogate, inputs)
 
@@ -128,25 +168,28 @@ def _propagate(
 def _risk_gradient(
     surrogate: Any, inputs: Inputs, measure: Measure, key: PRNGKeyArray, samples: int
 ) -> RiskGradient:
-    def risk(means: Array, stds: Array, predict: Callable[[Array], Array]) -> Array:
+    def risk(means: Array, stds: Array, predict: Callable[[Array], Array]) -> tuple[Array, Array]:
         moved = inputs.replaced(tuple(map(with_moments, inputs.distributions, means, stds)))
-        _, outcomes = sample_outcomes(predict, moved, [measure], samples, key)
-        if not isinstance(measure, Smoothable):
-            return measure.unit_sign * outcomes.evaluate(measure)
-        values, weights = outcomes.pooled()
-        tail = jnp.clip(measure.tail_share(values, weights), 1e-12, 1 - 1e-3)
-        step = SMOOTHING_SHARE * jnp.minimum(tail, 1 - tail)
-        width = quantile(values, weights, 1 - tail + step) - quantile(
-            values, weights, 1 - tail - step
-        )
-        return measure.evaluate_smoothed(values, weights, jax.lax.stop_gradient(width / 2 + 1e-100))
+        summarise = partial(_differentiable, measure)
+        return summarise_tail(summarise, predict, moved, measure, samples, key)
 
     means, stds = (
         jnp.stack(each) for each in zip(*map(moments, inputs.distributions), strict=True)
     )
 
     def analyse(predict: Callable[[Array], Array]) -> RiskGradient:
-        by_mean, by_std = jax.grad(risk, (0, 1))(means, stds, predict)
-        return RiskGradient(by_mean, by_std, inputs.names)
+        (by_mean, by_std), tail_error = jax.grad(risk, (0, 1), has_aux=True)(means, stds, predict)
+        return RiskGradient(by_mean, by_std, inputs.names, tail_error=tail_error)
 
     return over_predictions(analyse, surrogate, inputs)
+
+
+def _differentiable(measure: Measure, outcomes: Outcomes) -> Array:
+    """The measure, smoothed if its own gradient is 0 or rests on one value."""
+    if not isinstance(measure, Smoothable):
+        return measure.unit_sign * outcomes.evaluate(measure)
+    values, weights = outcomes.pooled()
+    tail = jnp.clip(measure.tail_share(values, weights), 1e-12, 1 - 1e-3)
+    step = SMOOTHING_SHARE * jnp.minimum(tail, 1 - tail)
+    width = quantile(values, weights, 1 - tail + step) - quantile(values, weights, 1 - tail - step)
+    return measure.evaluate_smoothed(values, weights, jax.lax.stop_gradient(width / 2 + 1e-100))

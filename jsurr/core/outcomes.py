@@ -11,7 +11,7 @@ from jsurr.inputs.joint import Inputs
 from jsurr.numerics.compiling import compiled
 from jsurr.numerics.scaling import safe_sqrt
 from jsurr.risk.measure import Measure
-from jsurr.risk.sampling import sample_tail
+from jsurr.risk.sampling import Sample, sample_tail
 
 # A formula may be undefined far out, as where a normal radius is negative. Such points count as
 # harmless while their probability is below this share of the tail's.
@@ -50,14 +50,24 @@ def sample_outcomes(
     The measures share one tail, upper or lower.
     """
 
-    def signed(points: Array) -> Array:
-        return measures[0].sign * predict(points)
+    function = signed_by_scores(predict, inputs, measures[0].sign)
+    sample, _ = sample_tail(function, len(inputs), measures, samples, key)
+    return outcomes_of(sample, predict, inputs, measures)
 
-    scores, weights = sample_tail(
-        lambda scores: signed(inputs.from_normal(scores)), len(inputs), measures, samples, key
-    )
-    points = inputs.from_normal(scores)
-    values = signed(jax.lax.collapse(points, 0, 2)).reshape(weights.shape)
+
+def signed_by_scores(
+    predict: Callable[[Array], Array], inputs: Inputs, sign: float
+) -> Callable[[Array], Array]:
+    """The output as a function of standard normal scores, with its bad values the large ones."""
+    return lambda scores: sign * predict(inputs.from_normal(scores))
+
+
+def outcomes_of(
+    sample: Sample, predict: Callable[[Array], Array], inputs: Inputs, measures: Sequence[Measure]
+) -> tuple[Float[Array, "replicates m d"], Outcomes]:
+    """The points and the outcomes of a sample of scores."""
+    points, weights = inputs.from_normal(sample.scores), sample.weights
+    values = measures[0].sign * predict(jax.lax.collapse(points, 0, 2)).reshape(weights.shape)
     defined = jnp.isfinite(values)
     values = jnp.where(defined, values, jnp.min(values, where=defined, initial=jnp.inf))
     tails = [measure.tail_share(*Outcomes(values, weights).pooled()) for measure in measures]

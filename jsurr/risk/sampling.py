@@ -41,7 +41,7 @@ class Sample(NamedTuple):
     weights: Float[Array, "replicates m"]
 
 
-class _Mixture(NamedTuple):
+class Mixture(NamedTuple):
     """Of round normals."""
 
     means: Float[Array, "k d"]
@@ -49,11 +49,11 @@ class _Mixture(NamedTuple):
     shares: Float[Array, " k"]
 
     @classmethod
-    def centred(cls, dimension: int, spread: float, share: float, count: int = 1) -> "_Mixture":
+    def centred(cls, dimension: int, spread: float, share: float, count: int = 1) -> "Mixture":
         spreads, shares = jnp.full(count, spread), jnp.full(count, share / count)
         return cls(jnp.zeros((count, dimension)), spreads, shares)
 
-    def joined(self, *others: "_Mixture") -> "_Mixture":
+    def joined(self, *others: "Mixture") -> "Mixture":
         return jax.tree.map(lambda *parts: jnp.concatenate(parts), self, *others)
 
     def log_densities(self, points: Float[Array, "m d"]) -> Float[Array, "m k"]:
@@ -68,11 +68,15 @@ class _Mixture(NamedTuple):
         ends = jnp.cumsum(self.shares)
         which = jnp.sum(levels[:, :1] * ends[-1] >= ends[None, :-1], axis=1)
         points = self.means[which] + self.spreads[which, None] * ndtri(levels[:, 1:])
-        return points, ends[-1] * jnp.exp(-logsumexp(self.log_densities(points), axis=1))
+        return points, self.likelihood_ratios(points)
+
+    def likelihood_ratios(self, points: Float[Array, "m d"]) -> Float[Array, " m"]:
+        """The standard normal's density over the mixture's."""
+        return jnp.sum(self.shares) * jnp.exp(-logsumexp(self.log_densities(points), axis=1))
 
 
 class _Stage(NamedTuple):
-    mixture: _Mixture
+    mixture: Mixture
     probability: Scalar  # of the region that the mixture was fitted to
     tails: Float[Array, " measures"]  # each measure's tail share, as far as it is known
 
@@ -87,17 +91,22 @@ def as_samples(samples: Any) -> int:
     return 1 << (int(samples) - 1).bit_length()
 
 
+def plain_resolution(samples: int) -> float:
+    """The probability of a region that gets one point, even if the adaptation never finds it."""
+    return 1 / (PLAIN_SHARE * samples)
+
+
 def sample_tail(
     function: Callable[[Float[Array, "m d"]], Float[Array, " m"]],
     dimension: int,
     measures: Sequence[Measure],
     samples: int,
     key: PRNGKeyArray,
-) -> Sample:
-    """A weighted sample that suits these measures of the function's upper tail."""
+) -> tuple[Sample, Mixture]:
+    """A weighted sample that suits these measures of the upper tail, and what it was drawn from."""
     pilot_key, final_key = jax.random.split(key)
     size = min(samples // PILOT_SHARE, LARGEST_PILOT)
-    wide = _Mixture.centred(dimension, WIDE_SPREAD, WIDE_SHARE_OF_PILOT / (1 - WIDE_SHARE_OF_PILOT))
+    wide = Mixture.centred(dimension, WIDE_SPREAD, WIDE_SHARE_OF_PILOT / (1 - WIDE_SHARE_OF_PILOT))
 
     def climb(last: _Stage, levels: Array) -> _Stage:
         points, ratios = last.mixture.joined(wide).draw(levels)
@@ -107,26 +116,26 @@ def sample_tail(
         tails = jax.lax.stop_gradient(jnp.stack([m.tail_share(values, weights) for m in measures]))
         # A later pilot has few points near a tail that has been passed.
         tails = jnp.where(OVERSHOOT * last.probability < last.tails, last.tails, tails)
-        return _Stage(_cluster(points[elite], weights[elite]), jnp.sum(weights[elite]), tails)
+        return _Stage(fit_mixture(points[elite], weights[elite]), jnp.sum(weights[elite]), tails)
 
     def step(last: _Stage, levels: Array) -> tuple[_Stage, tuple[_Stage, Array]]:
         needed = OVERSHOOT * last.probability >= jnp.min(last.tails)
         stage = jax.lax.cond(needed, climb, lambda last, _: last, last, levels)
         return stage, (stage, needed)
 
-    plain = _Mixture.centred(dimension, 1.0, 1.0, COMPONENTS)
+    plain = Mixture.centred(dimension, 1.0, 1.0, COMPONENTS)
     start = _Stage(plain, jnp.ones(()), jnp.zeros(len(measures)))
     pilots = sobol_replicates(STAGES, size, dimension + 1, pilot_key)
     last, (stages, used) = jax.lax.scan(step, start, pilots)
     shares = (1 - PLAIN_SHARE - WIDE_SHARE) * _relevance(stages.probability, used, last.tails)
     climbed = stages.mixture._replace(shares=stages.mixture.shares * shares[:, None])
-    mixture = _Mixture.centred(dimension, 1.0, PLAIN_SHARE).joined(
-        _Mixture.centred(dimension, WIDE_SPREAD, WIDE_SHARE),
+    mixture = Mixture.centred(dimension, 1.0, PLAIN_SHARE).joined(
+        Mixture.centred(dimension, WIDE_SPREAD, WIDE_SHARE),
         jax.tree.map(lambda leaf: jax.lax.collapse(leaf, 0, 2), climbed),
     )
     levels = sobol_replicates(REPLICATES, samples // REPLICATES, dimension + 1, final_key)
     scores, ratios = jax.lax.map(mixture.draw, levels)
-    return Sample(scores, ratios / jnp.sum(ratios, axis=1, keepdims=True))
+    return Sample(scores, ratios / jnp.sum(ratios, axis=1, keepdims=True)), mixture
 
 
 def _relevance(probabilities: Array, used: Array, tails: Array) -> Float[Array, " stages"]:
@@ -136,7 +145,7 @@ def _relevance(probabilities: Array, used: Array, tails: Array) -> Float[Array, 
     return jnp.mean(jax.nn.softmax(closeness, axis=1), axis=0)
 
 
-def _cluster(points: Float[Array, "m d"], weights: Float[Array, " m"]) -> _Mixture:
+def fit_mixture(points: Float[Array, "m d"], weights: Float[Array, " m"]) -> Mixture:
     """The weighted likelihood's mixture, with offsets that could be noise shrunk away."""
     dimension, weights = points.shape[1], weights / jnp.sum(weights)
 
@@ -144,10 +153,10 @@ def _cluster(points: Float[Array, "m d"], weights: Float[Array, " m"]) -> _Mixtu
         noise = NOISE_ALLOWANCE * dimension * (shares @ shares)
         return offset * jnp.maximum(1 - noise * safe_reciprocal(offset @ offset), 0.0)
 
-    def memberships(mixture: _Mixture) -> Float[Array, "k m"]:
+    def memberships(mixture: Mixture) -> Float[Array, "k m"]:
         return (jax.nn.softmax(mixture.log_densities(points), axis=1) * weights[:, None]).T + 1e-300
 
-    def improve(_: Any, mixture: _Mixture) -> _Mixture:
+    def improve(_: Any, mixture: Mixture) -> Mixture:
         members = memberships(mixture)
         shares = jnp.sum(members, axis=1)
         return mixture._replace(means=members @ points / shares[:, None], shares=shares)
@@ -157,7 +166,7 @@ def _cluster(points: Float[Array, "m d"], weights: Float[Array, " m"]) -> _Mixtu
         return jnp.minimum(squared, jnp.sum((points - seed[None]) ** 2, axis=1)), seed
 
     seeds = jax.lax.scan(add_farthest, jnp.full(len(points), 1e6), length=COMPONENTS)[1]
-    mixture = _Mixture.centred(dimension, 1.0, 1.0, COMPONENTS)._replace(means=seeds)
+    mixture = Mixture.centred(dimension, 1.0, 1.0, COMPONENTS)._replace(means=seeds)
     members = memberships(jax.lax.fori_loop(0, CLUSTERING_STEPS, improve, mixture))
     shares, centre = jnp.sum(members, axis=1), weights @ points
     means = shrunk(centre, weights)[None] + jax.vmap(
@@ -167,4 +176,4 @@ def _cluster(points: Float[Array, "m d"], weights: Float[Array, " m"]) -> _Mixtu
     spreads = jnp.sqrt(jnp.maximum(jnp.sum(members * squared, axis=1) / shares / dimension, 1.0))
     # A region that is rare now may matter most further out.
     shares = jnp.sqrt(shares)
-    return _Mixture(means, spreads, shares / jnp.sum(shares))
+    return Mixture(means, spreads, shares / jnp.sum(shares))

@@ -2,7 +2,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import integrate, stats
 
 import jsurr as js
 
@@ -33,6 +33,37 @@ def test_one_in_a_million_and_its_error(function, dimension, limit):
     assert estimates.mean() == pytest.approx(1, abs=0.03)
     assert 0.4 < estimates.std() / errors.mean() < 1.8
     assert errors.max() < 0.08
+
+
+def needles(parameters, x):
+    """Two thin parabolic regions along a diagonal, and a half space."""
+    narrowness, distance = parameters
+    along = jnp.sum(x[:, :4], axis=1) / 2
+    across = jnp.sum(x[:, :4] ** 2, axis=1) - along**2
+    return jnp.maximum(jnp.abs(along) - narrowness * across, x[:, 4] + 3 - distance)
+
+
+@pytest.mark.parametrize(("narrowness", "distance"), [(300.0, 50.0), (10.0, 4.6)])
+def test_narrow_regions_alone_and_beside_a_broad_one(narrowness, distance):
+    def density(reach):
+        return 2 * stats.norm.pdf(reach) * stats.chi2.cdf((reach - 3) / narrowness, 3)
+
+    exact = integrate.quad(density, 3, 12, epsabs=0)[0] + stats.norm.sf(distance)
+    function = jax.tree_util.Partial(needles, (narrowness, distance))
+    for seed in range(2):
+        key = jax.random.key(seed)
+        found = js.propagate(function, normal(5), js.FailureProbability(3.0), key=key)
+        assert found.reason is None
+        assert abs(found.estimate - exact) < 3.5 * found.standard_error < 0.6 * exact
+
+
+def test_a_failure_that_is_never_seen_is_not_called_impossible():
+    def in_a_speck(x):
+        return 1.0 * (jnp.abs(x[:, 0] - 2) < 1e-9)
+
+    found = js.propagate(in_a_speck, normal(1), js.FailureProbability(0.5), samples=2**12)
+    assert found.estimate == 0 < found.standard_error
+    assert "No point passed the limit" in str(found)
 
 
 def test_the_published_probabilities_of_the_truss():
