@@ -5,6 +5,7 @@ import abc
 import equinox as eqx
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Float
 
 from jsurr.core.diagnostics import Diagnostics
@@ -14,9 +15,15 @@ from jsurr.errors import JsurrError
 from jsurr.inputs.distributions import MAX_DEGREE
 from jsurr.inputs.joint import Inputs, as_inputs
 from jsurr.models.basis import Basis, GradedBasis, Recurrence, SparseBasis, graded_entries
+from jsurr.models.chaos_moments import Moments, Reach, chaos_moments
 from jsurr.numerics.checks import as_count, as_number
+from jsurr.numerics.compiling import compiled
 from jsurr.numerics.least_squares import leave_one_out_errors, orthonormalise
-from jsurr.numerics.scaling import safe_sqrt
+
+BEYOND_THE_RUNS = (
+    "Much of the polynomial's variance lies beyond the runs, which do not determine it there. "
+    "Lower the degree, add runs in the inputs' tails, or truncate the inputs."
+)
 
 
 class Polynomial(Expansion):
@@ -42,26 +49,37 @@ class Chaos(Polynomial):
     """A polynomial whose terms are orthonormal under the inputs, if those are independent."""
 
     independent: bool = eqx.field(static=True)
-
-    @classmethod
-    def of(cls, fitted: Polynomial, inputs: Inputs) -> "Chaos":
-        return cls(fitted.diagnostics, fitted.coefficients, fitted.basis, inputs.independent)
+    reach: Reach | None = None  # without it, the polynomial is trusted everywhere
 
     @property
     def mean(self) -> Array:
-        return self._orthonormal_coefficients()[..., 0]
+        return self.moments().mean
 
     @property
     def std(self) -> Array:
-        return safe_sqrt(jnp.sum(self._orthonormal_coefficients()[..., 1:] ** 2, axis=-1))
+        """From the coefficients, or with the inputs held within the runs if those explode."""
+        return self.moments().std
 
-    def _orthonormal_coefficients(self) -> Array:
+    @property
+    def reason(self) -> str | None:
+        """Why the ``mean`` and ``std`` of a sound fit are NaN, or None."""
+        return BEYOND_THE_RUNS if np.any(np.isnan(self.std) & self.diagnostics.ok) else None
+
+    def moments(self) -> Moments:
         if not self.independent:
             raise JsurrError(
                 "The inputs are correlated, so the coefficients do not give the moments. "
                 "Take them from the predictions at js.sobol_design(inputs, 2**16, key=key)."
             )
-        return jnp.where(self.diagnostics.ok[..., None], self.coefficients, jnp.nan)
+        return _moments(self)
+
+
+@compiled(light=True)
+def _moments(chaos: Chaos) -> Moments:
+    if chaos.diagnostics.failure.ndim:
+        return jax.lax.map(_moments, chaos)
+    coefficients = jnp.where(chaos.diagnostics.ok, chaos.coefficients, jnp.nan)
+    return chaos_moments(coefficients, chaos.basis, chaos.reach)
 
 
 class PolynomialModel(Model):
@@ -73,12 +91,22 @@ class PolynomialModel(Model):
     ) -> Basis: ...
 
     def train(self, x: Array, y: Array, weights: Array) -> Polynomial:
+        return self.least_squares(x, y, weights, None)
+
+    def least_squares(
+        self, x: Array, y: Array, weights: Array, inputs: Inputs | None
+    ) -> Polynomial:
+        """The fit, which is a ``Chaos`` if the basis is orthonormal under some ``inputs``."""
         basis = self.basis(x, y, weights)
-        columns, transform, kept = orthonormalise(jax.vmap(basis)(x), weights)
+        terms = orthonormalise(jax.vmap(basis)(x), weights)
         mean = weights @ y
-        coefficients = transform @ ((weights * (y - mean)) @ columns)
-        diagnostics = _diagnose(jnp.sum(weights > 0), kept)
-        return Polynomial(diagnostics, coefficients.at[0].add(mean), basis)
+        coefficients = terms.transform @ ((weights * (y - mean)) @ terms.columns)
+        coefficients = coefficients.at[0].add(mean)
+        diagnostics = _diagnose(jnp.sum(weights > 0), terms.kept)
+        if inputs is None:
+            return Polynomial(diagnostics, coefficients, basis)
+        reach = Reach.of(inputs, basis, terms, x, y, weights) if inputs.independent else None
+        return Chaos(diagnostics, coefficients, basis, inputs.independent, reach)
 
 
 class _FixedTerms(PolynomialModel):
@@ -142,8 +170,8 @@ class PCE(_FixedTerms):
     def basis(self, x: Array, y: Array, weights: Array) -> GradedBasis:
         return GradedBasis(chaos_recurrence(self.inputs, x.shape[1], self.degree), self.hyperbolic)
 
-    def train(self, x: Array, y: Array, weights: Array) -> Chaos:
-        return Chaos.of(super().train(x, y, weights), self.inputs)
+    def train(self, x: Array, y: Array, weights: Array) -> Polynomial:
+        return self.least_squares(x, y, weights, self.inputs)
 
     @property
     def label(self) -> str:

@@ -9,7 +9,7 @@ from jaxtyping import Array
 from jsurr.core.diagnostics import Diagnostics
 from jsurr.inputs.joint import Inputs, as_inputs
 from jsurr.models.basis import Recurrence, SparseBasis
-from jsurr.models.polynomials import Chaos, Polynomial, PolynomialModel, as_degree, chaos_recurrence
+from jsurr.models.polynomials import Polynomial, PolynomialModel, as_degree, chaos_recurrence
 from jsurr.models.redundancy import informative_inputs
 from jsurr.models.term_selection import corrected_error, select_terms, term_costs
 from jsurr.numerics.checks import as_count
@@ -57,11 +57,10 @@ class SparsePCE(PolynomialModel):
         return SparseBasis(recurrence, chosen.astype(float))
 
     def train(self, x: Array, y: Array, weights: Array) -> Polynomial:
-        fitted = super().train(x, y, weights)
+        fitted = self.least_squares(x, y, weights, self.inputs)
         # It takes only as many terms as the runs allow.
         needed = jnp.count_nonzero(fitted.coefficients[1:]) + 2
-        fitted = fitted.with_diagnostics(Diagnostics.of(jnp.sum(weights > 0), needed))
-        return fitted if self.inputs is None else Chaos.of(fitted, self.inputs)
+        return fitted.with_diagnostics(Diagnostics.of(jnp.sum(weights > 0), needed))
 
     def screening_error(self, fitted: Polynomial, x: Array, y: Array, weights: Array) -> Array:
         columns, transform, kept = orthonormalise(jax.vmap(fitted.basis)(x), weights)

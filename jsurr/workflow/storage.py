@@ -23,6 +23,7 @@ from jsurr.io.named_runs import NamedRuns
 from jsurr.io.problem_file import DISTRIBUTIONS
 from jsurr.models.basis import GradedBasis, Recurrence, SparseBasis
 from jsurr.models.categories import Encoded
+from jsurr.models.chaos_moments import Reach
 from jsurr.models.correlations import Interacting, Product, Radial, WithSlopes
 from jsurr.models.inducing import InducedSurrogate
 from jsurr.models.kernel_runs import Frame, KernelSum
@@ -72,6 +73,7 @@ _TYPES: dict[str, type] = {
     "projected": Projected,
     "radial_kernel": Radial,
     "rbf": RBFSurrogate,
+    "reach": Reach,
     "recurrence": Recurrence,
     "scaling": Scaling,
     "settings": Settings,
