@@ -8,24 +8,34 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax.scipy.special import ndtri
-from jaxtyping import Array, Float, PRNGKeyArray, Scalar
+from jaxtyping import Array, PRNGKeyArray, Scalar
 
 from jsurr.analysis.predictors import as_predictor, over_predictions, require_finite
-from jsurr.core.display import Listing, Readable
+from jsurr.analysis.variance_shares import (
+    Estimate,
+    plain_shapley,
+    plain_sobol,
+    unless_rounding,
+    weighted_shapley,
+    weighted_sobol,
+)
+from jsurr.core.display import Listing, Readable, wrap
+from jsurr.core.surrogate import Wrapper
 from jsurr.errors import JsurrError
-from jsurr.inputs.designs import sobol_replicates
 from jsurr.inputs.joint import Inputs, as_inputs
 from jsurr.models.polynomials import Chaos, chaos_recurrence
-from jsurr.numerics.batching import batched_map
-from jsurr.numerics.checks import as_key
+from jsurr.numerics.checks import as_key, is_traced
 from jsurr.numerics.compiling import compiled
-from jsurr.numerics.lapack import cholesky
 from jsurr.numerics.precision import require_x64
-from jsurr.risk.sampling import REPLICATES, as_samples
+from jsurr.numerics.trees import select
+from jsurr.risk.sampling import as_samples
 
-# A standard deviation below this share of the mean is rounding.
-ROUNDING = 1e-13
+Estimator = Callable[[Callable[[Array], Array], Inputs, PRNGKeyArray, int], Estimate]
+
+UNSETTLED = (
+    "The shares of the variance are unsettled: it comes from rare, extreme cases that the sample "
+    "or the runs do not cover. Analyse the output's logarithm, or truncate the inputs."
+)
 UNDEFINED = "The output does not vary, so no input has a share in its variance."
 
 
@@ -38,7 +48,10 @@ class _Shares(Readable):
     @property
     def reason(self) -> str | None:
         """Why some shares are undefined, or None."""
-        return UNDEFINED if np.any(np.asarray(self.variance) == 0) else None
+        if np.any(np.asarray(self.variance) == 0):
+            return UNDEFINED
+        shares, _ = next(iter(self.series.values()))
+        return UNSETTLED if np.any(np.isnan(shares)) else None
 
     @property
     def outputs(self) -> tuple[int, ...]:
@@ -56,9 +69,11 @@ class _Shares(Readable):
         return sorted(enumerate(shares.tolist()), key=lambda pair: -pair[1])
 
     def describe(self) -> str:
+        if self.reason:
+            return wrap(self.reason)
         columns = [np.asarray(shares) for shares, _ in self.series.values()]
         rows = [(self.names[j], *(f"{c[j]:z.3f}" for c in columns)) for j, _ in self.ranking]
-        return self.reason or f"Shares of the variance\n{Listing(('input', *self.series), rows)}"
+        return f"Shares of the variance\n{Listing(('input', *self.series), rows)}"
 
 
 class SobolIndices(_Shares):
@@ -97,6 +112,8 @@ def sobol(
 
     For a PCE of these inputs they are exact, from its coefficients. Any other surrogate or JAX
     function is evaluated ``samples * (d + 2)`` times. Its own error is not in the error bars.
+    A heavy tail is sampled again by importance. Shares that still do not settle are NaN, and
+    ``reason`` says so.
 
     Examples:
         >>> import jsurr as js
@@ -110,9 +127,12 @@ def sobol(
             "Sobol indices need independent inputs, and these are correlated. "
             "Use js.shapley(surrogate, inputs)."
         )
-    found = _sobol(as_predictor(surrogate), inputs, as_key(key), as_samples(samples))
-    require_finite(found.variance)
-    return found
+    problem = (as_predictor(surrogate), inputs, as_key(key), as_samples(samples))
+    variance, shares, errors = _settled(_sobol(*problem), weighted_sobol, *problem)
+    require_finite(variance)
+    # Sampling can carry an index a little past 0 or 1.
+    first, total = jnp.unstack(jnp.clip(shares, 0.0, 1.0), axis=-2)
+    return SobolIndices(variance, inputs.names, first, total, *jnp.unstack(errors, axis=-2))
 
 
 def shapley(
@@ -128,106 +148,108 @@ def shapley(
     variance. The surrogate is evaluated ``samples * (d + 1)`` times.
     """
     require_x64()
-    found = _shapley(as_predictor(surrogate), as_inputs(inputs), as_key(key), as_samples(samples))
-    require_finite(found.variance)
-    return found
+    problem = (as_predictor(surrogate), as_inputs(inputs), as_key(key), as_samples(samples))
+    plain = _sampled(plain_shapley, *problem)
+    variance, shares, errors = _settled(plain, weighted_shapley, *problem)
+    require_finite(variance)
+    return ShapleyEffects(variance, inputs.names, shares[..., 0, :], errors[..., 0, :])
+
+
+def _settled(
+    plain: Estimate, weighted: Estimator, surrogate: Any, inputs: Inputs, key: Array, samples: int
+) -> Estimate:
+    """The plain estimate, or by importance sampling for each output that it leaves unsettled."""
+
+    def retried() -> Estimate:
+        second = _sampled(weighted, surrogate, inputs, key, samples)
+        use = plain.unsettled & jnp.isfinite(second.variance)
+        choose = jax.vmap(select) if use.ndim else select
+        return choose(use, second, plain)
+
+    if is_traced(plain):
+        return jax.lax.cond(jnp.any(plain.unsettled), retried, lambda: plain)
+    # Outside jit, an ordinary output never waits for the second program to compile.
+    return retried() if np.any(plain.unsettled) else plain
+
+
+@compiled(0, 4, spreads=True)
+def _sampled(
+    estimator: Estimator, surrogate: Any, inputs: Inputs, key: PRNGKeyArray, samples: int
+) -> Estimate:
+    def analyse(predict: Callable[[Array], Array]) -> Estimate:
+        return estimator(predict, inputs, key, samples)
+
+    found = over_predictions(analyse, _with_explosions_held(surrogate), inputs)
+    if not _has_moments(surrogate):
+        return found
+    unknown = jnp.isnan(surrogate.std)[..., None, None]
+    return found._replace(shares=jnp.where(unknown, jnp.nan, found.shares))
+
+
+class _Held(Wrapper):
+    """A surrogate whose inputs go no further than ``low`` and ``high``."""
+
+    low: Array
+    high: Array
+
+    @property
+    def dimension(self) -> int:
+        return self.base.dimension
+
+    def value(self, point: Array) -> Scalar:
+        return self.base.value(jnp.clip(point, self.low, self.high))
+
+
+def _has_moments(node: Any) -> bool:
+    return isinstance(node, Chaos) and node.reach is not None
+
+
+def _with_explosions_held(surrogate: Any) -> Any:
+    """A chaos that explodes beyond its runs would owe its variance to that, even in a blend."""
+
+    def hold(node: Any) -> Any:
+        if not _has_moments(node):
+            return node
+        held = node.moments().held[..., None]
+        low = jnp.where(held, node.reach.low, -jnp.inf)
+        return _Held(node.diagnostics, node, low, jnp.where(held, node.reach.high, jnp.inf))
+
+    return jax.tree.map(hold, surrogate, is_leaf=_has_moments)
 
 
 @compiled(3, spreads=True)
-def _sobol(surrogate: Any, inputs: Inputs, key: PRNGKeyArray, samples: int) -> SobolIndices:
-    def sampled() -> SobolIndices:
-        return over_predictions(lambda f: _by_sampling(f, inputs, key, samples), surrogate, inputs)
+def _sobol(surrogate: Any, inputs: Inputs, key: PRNGKeyArray, samples: int) -> Estimate:
+    def sampled() -> Estimate:
+        return _sampled(plain_sobol, surrogate, inputs, key, samples)
 
     if not isinstance(surrogate, Chaos):
         return sampled()
-    # The terms are orthonormal only under the distributions that they were made for.
-    own = surrogate.basis.recurrence
-    wanted = chaos_recurrence(inputs, surrogate.dimension, own.shifts.shape[-2])
+    exact = _is_orthonormal(surrogate, inputs)
+    if _has_moments(surrogate):
+        exact &= ~jnp.any(surrogate.moments().held)
+    return jax.lax.cond(exact, lambda: _from_coefficients(surrogate), sampled)
+
+
+def _is_orthonormal(chaos: Chaos, inputs: Inputs) -> Array:
+    """Its terms are so only under the distributions that they were made for."""
+    own = chaos.basis.recurrence
+    wanted = chaos_recurrence(inputs, chaos.dimension, own.shifts.shape[-2])
     pairs = zip(jax.tree.leaves(own), jax.tree.leaves(wanted), strict=True)
     sizes = (wanted.scaling.unit, wanted.scaling.inverse_spread, 1.0, 1.0)
     gaps = [jnp.abs(a - jnp.broadcast_to(b, a.shape)) for a, b in pairs]
     same = [
         jnp.all(g <= 1e-9 * jnp.broadcast_to(s, g.shape)) for g, s in zip(gaps, sizes, strict=True)
     ]
-    return jax.lax.cond(jnp.all(jnp.stack(same)), lambda: _exact(surrogate, inputs), sampled)
+    return jnp.all(jnp.stack(same))
 
 
-def _exact(chaos: Chaos, inputs: Inputs) -> SobolIndices:
+def _from_coefficients(chaos: Chaos) -> Estimate:
     if chaos.diagnostics.failure.ndim:
-        return jax.vmap(_exact, (0, None))(chaos, inputs)
+        return jax.vmap(_from_coefficients)(chaos)
     squares = jnp.where(chaos.diagnostics.ok, chaos.coefficients[1:] ** 2, jnp.nan)
     involved = chaos.basis.powers[1:] > 0
     alone = involved & (jnp.sum(involved, axis=1, keepdims=True) == 1)
-    variance = _unless_rounding(jnp.sum(squares), chaos.coefficients[0])
-    first, total = (squares @ (1.0 * terms) / _divisor(variance) for terms in (alone, involved))
-    return SobolIndices(variance, inputs.names, first, total, 0 * first, 0 * total)
-
-
-def _unless_rounding(variance: Scalar, mean: Scalar) -> Scalar:
-    return jnp.where(variance <= (ROUNDING * mean) ** 2, 0.0, variance)
-
-
-def _divisor(variance: Scalar) -> Scalar:
-    return jnp.where(variance > 0, variance, jnp.nan)
-
-
-def _ratio(
-    parts: Float[Array, "r d"], wholes: Float[Array, " r"], whole: Scalar
-) -> tuple[Array, Array]:
-    """The ratio of the replicates' means, and its standard error."""
-    ratio = jnp.mean(parts, axis=0) / _divisor(whole)
-    residuals = parts - jnp.outer(wholes, ratio)
-    return ratio, jnp.std(residuals, axis=0, ddof=1) / (jnp.sqrt(len(parts)) * _divisor(whole))
-
-
-def _by_sampling(predict: Any, inputs: Inputs, key: PRNGKeyArray, samples: int) -> SobolIndices:
-    dimension = len(inputs)
-    # Point A, point B, and A with each input in turn taken from B.
-    from_b = jnp.asarray(np.vstack([np.zeros(dimension), np.ones(dimension), np.eye(dimension)]))
-
-    def evaluate(levels: Float[Array, "m 2d"]) -> Float[Array, "d+2 m"]:
-        a, b = inputs.from_unit(levels[:, ::2]), inputs.from_unit(levels[:, 1::2])
-        return jax.lax.map(lambda mask: predict(jnp.where(mask[None] > 0, b, a)), from_b)
-
-    levels = sobol_replicates(REPLICATES, samples // REPLICATES, 2 * dimension, key)
-    values = jax.lax.map(evaluate, levels)
-    mean = jnp.mean(values[:, :2])
-    a, b, mixed = jnp.split(values - mean, [1, 2], axis=1)
-    variances = jnp.mean(a**2 + b**2, axis=(1, 2)) / 2
-    variance = _unless_rounding(jnp.mean(variances), mean)
-    # Saltelli's estimator of the first indices, and Jansen's of the total ones.
-    first, first_error = _ratio(jnp.mean(b * (mixed - a), axis=2), variances, variance)
-    total, total_error = _ratio(jnp.mean((mixed - a) ** 2, axis=2) / 2, variances, variance)
-    return SobolIndices(variance, inputs.names, first, total, first_error, total_error)
-
-
-@compiled(3)
-def _shapley(surrogate: Any, inputs: Inputs, key: PRNGKeyArray, samples: int) -> ShapleyEffects:
-    dimension = len(inputs)
-    factor = jnp.eye(dimension) if inputs.copula is None else jnp.asarray(inputs.copula)
-    known = np.tri(dimension + 1, dimension, -1) > 0
-
-    def path(levels: Float[Array, " 3d"]) -> tuple[Float[Array, "d+1 d"], Array]:
-        """In a random order, point k keeps k inputs, and draws the rest afresh given those."""
-        order, kept, fresh = jnp.argsort(levels[2::3]), ndtri(levels[::3]), ndtri(levels[1::3])
-        scores = jnp.where(known, kept[order][None], fresh[order][None])
-        if not inputs.independent:
-            scores @= cholesky(factor[order] @ factor[order].T).T
-        places = jnp.argsort(order)
-        return inputs.from_own_scores(scores[:, places]), places
-
-    def analyse(predict: Any) -> ShapleyEffects:
-        def gains(levels: Array) -> tuple[Array, Scalar]:
-            points, places = path(levels)
-            values = predict(points)
-            unexplained = (values - values[-1]) ** 2 / 2
-            return -jnp.diff(unexplained)[places], values[-1]
-
-        levels = sobol_replicates(REPLICATES, samples // REPLICATES, 3 * dimension, key)
-        parts, values = batched_map(gains, jax.lax.collapse(levels, 0, 2), 256 * (dimension + 1))
-        parts = jnp.mean(parts.reshape(REPLICATES, -1, dimension), axis=1)
-        wholes = jnp.sum(parts, axis=1)
-        variance = _unless_rounding(jnp.mean(wholes), jnp.mean(values))
-        return ShapleyEffects(variance, inputs.names, *_ratio(parts, wholes, variance))
-
-    return over_predictions(analyse, surrogate, inputs)
+    variance = unless_rounding(jnp.sum(squares), chaos.coefficients[0])
+    parts = jnp.stack([squares @ (1.0 * terms) for terms in (alone, involved)])
+    shares = parts / jnp.where(variance > 0, variance, jnp.nan)
+    return Estimate(variance, shares, 0 * shares)

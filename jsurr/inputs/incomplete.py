@@ -42,7 +42,7 @@ def _large_beta(a: Array, b: Array, x: Array) -> Array:
     return ndtr(_normal_score(x * (a + b) / a - 1, a, a / b))
 
 
-def _normal_score(offset: Array, a: Array, odds: ArrayLike) -> Array:
+def _normal_score(offset: Array, a: Array, odds: Array | float) -> Array:
     """Barndorff-Nielsen's ``r + log(q / r) / r``, at ``1 + offset`` times a beta's mean.
 
     ``q`` is the offset in standard deviations, and ``r`` the signed root of the deviance.

@@ -69,6 +69,52 @@ def test_shapley_effects_of_a_correlated_linear_model():
         js.sobol(lambda x: x @ slopes, inputs)
 
 
+def product(x):
+    return jnp.prod(x, axis=1)
+
+
+def lognormals(stds, correlation=None):
+    return js.Inputs(
+        {n: js.LogNormal(1, s) for n, s in zip("abc", stds, strict=False)}, correlation
+    )
+
+
+def test_the_indices_of_a_heavy_tailed_product():
+    variances = np.array([16.0, 4.0, 0.5])
+    whole = np.prod(1 + variances) - 1
+    found = js.sobol(product, lognormals(np.sqrt(variances)))
+    np.testing.assert_allclose(found.first, variances / whole, atol=0.02)
+    total = variances / (1 + variances) * (whole + 1) / whole
+    np.testing.assert_allclose(found.total, total, atol=0.02)
+
+    too_heavy = js.sobol(product, lognormals([100, 100, 100]))
+    assert np.isnan(too_heavy.total).all()
+    assert "unsettled" in str(too_heavy)
+    with pytest.raises(ValueError, match="unsettled"):
+        js.plot_sensitivity(too_heavy)
+
+
+def test_the_shapley_effects_of_a_heavy_tailed_product_of_correlated_inputs():
+    inputs = lognormals([3.0, 1.0], {("a", "b"): 0.4})
+    a, b = np.sqrt(np.log([10.0, 2.0]))
+    # The variance of E[y | known], over the squared mean, is expm1 of that of E[log y | known].
+    by_a, by_b, whole = np.expm1(
+        [(a + 0.4 * b) ** 2, (b + 0.4 * a) ** 2, a * a + b * b + 0.8 * a * b]
+    )
+    share = (by_a + whole - by_b) / (2 * whole)
+    np.testing.assert_allclose(js.shapley(product, inputs).effects, [share, 1 - share], atol=0.02)
+
+
+def test_a_chaos_that_explodes_beyond_its_runs_gives_the_functions_shares():
+    inputs = js.Inputs({"a": js.LogNormal(5, 1.5), "b": js.Uniform(-1, 1)})
+    x = np.asarray(js.latin_hypercube(inputs, 200, key=jax.random.key(0)))
+    chaos = js.fit(js.SparsePCE(inputs), x, np.sin(x[:, 0]) + x[:, 1])
+    sines = np.var(np.sin(inputs.sample(10**5, key=jax.random.key(1))[:, 0]))
+    assert np.sum(chaos.coefficients[1:] ** 2) > 1.5 * (sines + 1 / 3)
+    expected = np.array([sines, 1 / 3]) / (sines + 1 / 3)
+    np.testing.assert_allclose(js.sobol(chaos, inputs).total, expected, atol=0.02)
+
+
 def test_the_gradient_of_a_failure_probability():
     inputs = js.Inputs({"load": js.LogNormal(2, 0.5), "idle": js.Uniform(0, 1)})
 
