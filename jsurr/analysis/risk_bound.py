@@ -31,10 +31,12 @@ from jsurr.core.many_fits import on_host_if_known, stacked
 from jsurr.core.model import Model
 from jsurr.core.padding import pad, pad_runs, padded_size
 from jsurr.core.surrogate import Surrogate
+from jsurr.data.stand_ins import without_stand_ins
+from jsurr.data.ties import reject_unstated_ties
 from jsurr.errors import JsurrError
 from jsurr.inputs.design_variables import as_design
 from jsurr.inputs.joint import Inputs, as_inputs
-from jsurr.numerics.checks import as_choice, as_confidence, as_key
+from jsurr.numerics.checks import as_choice, as_confidence, as_key, as_names, is_traced
 from jsurr.numerics.compiling import compiled, on_one_cpu, stepwise
 from jsurr.numerics.precision import EPSILON
 from jsurr.numerics.scaling import safe_sqrt
@@ -66,6 +68,7 @@ def estimate_risk(
     folds: int | None = None,
     groups: Any = None,
     random_sample: bool = False,
+    failed: Sequence[float] | str = (),
     samples: int = SAMPLES,
 ) -> Any:
     """Fit ``model``, estimate the real system's risk, and bound it. Returns a ``RiskEstimate``.
@@ -87,6 +90,8 @@ def estimate_risk(
         groups: labels of the runs that are held out together, and count as one draw. None finds
             their ``families``. The repeats of a point always go together.
         random_sample: with no ``inputs``, says that the rows are one, however they look.
+        failed: the values of y that mark a failed run. If another seems to, such as -999, an error
+            asks; "none" answers that every value is a result.
         samples: how often the surrogate is evaluated.
 
     Examples:
@@ -107,6 +112,9 @@ def estimate_risk(
         as_samples(samples),
         as_design(inputs, design),
     )
+    runs = runs._replace(y=without_stand_ins(*runs, as_names(failed)))
+    if inputs is not None and not is_traced(runs.x, runs.weights, inputs):
+        reject_unstated_ties(runs.x[runs.weights > 0], inputs)
     if inputs is None:
         surrogate = fit(model, *runs)
         sample = survey_sample(runs, groups, random_sample)

@@ -10,8 +10,8 @@ from jsurr.cli.streams import print_json, print_text, remark
 from jsurr.cli.terminal import check_out, progress_bar, working
 
 
-def _names(text: str) -> Any:
-    return typer.Option(metavar="NAME", help=f"{text}; repeat for more.")
+def _names(text: str, *flags: str) -> Any:
+    return typer.Option(*flags, metavar="NAME", help=f"{text}; repeat for more.")
 
 
 def command(
@@ -21,11 +21,21 @@ def command(
     ] = None,
     output: Annotated[list[str] | None, _names("An output, instead of the last column")] = None,
     ignore: Annotated[list[str] | None, _names("A column to leave out")] = None,
+    inputs: Annotated[
+        list[str] | None, _names("A column that is an input, however it looks", "--input")
+    ] = None,
+    failed: Annotated[
+        list[str] | None,
+        typer.Option(metavar="VALUE", help="What marks a failed run, such as -999; or none."),
+    ] = None,
     category: Annotated[list[str] | None, _names("A column whose numbers are codes")] = None,
     lower: Annotated[list[str] | None, _names("An output whose small values are bad")] = None,
     group: Annotated[
         list[str] | None, _names("A column that tells families of runs apart, or none")
     ] = None,
+    random_sample: Annotated[
+        bool, typer.Option("--random-sample", help="The rows are one, however they look.")
+    ] = False,
     sheet: Sheet = None,
     measures: Measures = None,
     confidence: Annotated[float, typer.Option(help="The chance that each bound holds.")] = 0.95,
@@ -63,9 +73,12 @@ def command(
             problem,
             outputs=output or (),
             ignore=ignore or (),
+            inputs=inputs or (),
+            failed=failed or (),
             categories=category or (),
             lower=lower or (),
             groups=group or (),
+            random_sample=random_sample,
             sheet=sheet,
             model=model,
             conservative=conservative,

@@ -18,10 +18,11 @@ from jsurr.core.many_fits import on_host_if_known
 from jsurr.core.model import HeldOut, Model
 from jsurr.core.refits import closed_form, deal, refit_folds
 from jsurr.core.surrogate import Surrogate
+from jsurr.data.axes import find_axes
 from jsurr.models.families import family_of_row
 from jsurr.models.levels import Levels
 from jsurr.models.posterior import without_variance
-from jsurr.models.redundancy import point_of_row, without_copies
+from jsurr.models.redundancy import point_of_row, to_six_digits, without_copies
 from jsurr.numerics.checks import is_traced
 from jsurr.numerics.compiling import compiled
 from jsurr.numerics.scaling import safe_reciprocal
@@ -36,7 +37,7 @@ class Evidence(eqx.Module):
     surrogate: Surrogate
     refits: Surrogate | None  # one for each fold; None if the model tunes and selects nothing
     errors: Float[Array, " n"]  # y minus its held-out prediction
-    folds: Float[Array, " n"]  # the fold that tested each row; -1 if absent or a pasted copy
+    folds: Float[Array, " n"]  # the fold that tested each row; -1 for one that tests nothing
     diagnostics: Diagnostics  # of the worst refit
     levels: Levels  # the errors do not speak for the points between these
     # The repeats of a point, or the runs of a group, share a label. None: no two runs do.
@@ -60,6 +61,7 @@ class _Survey(NamedTuple):
     has_repeats: Bool[Array, ""]
     has_families: Bool[Array, ""]
     levels: Levels
+    too_easy: Bool[Array, " n"]  # on the axes of a sweep, where new points do not lie
 
 
 def gather_evidence(
@@ -85,7 +87,8 @@ def gather_evidence(
         plan = Folds(plan.count, count, survey.families)
 
     def evidence(found: HeldOut, fold_of_row: Array, refits: Any = None) -> Evidence:
-        fold_of_row = on_host_if_known(fold_of_row).astype(float)
+        # The fold becomes -1 for a run that is too easy. Arithmetic serves NumPy and JAX alike.
+        fold_of_row = (on_host_if_known(fold_of_row) + 1.0) * ~survey.too_easy - 1
         tests = (found.errors, fold_of_row, found.diagnostics)
         return Evidence(surrogate, refits, *tests, survey.levels, survey.draws)
 
@@ -119,6 +122,7 @@ def _survey(runs: Runs, families: Array | None, groups: Array | None) -> _Survey
 
     families = (family_of_row(x, first) if families is None else families)[points]
     draws = points if groups is None else first_of_each(groups[points], present)
+    axes, too_easy = find_axes(x, to_six_digits(x, first), first)
     return _Survey(
         runs=runs._replace(weights=weights),
         means=means,
@@ -127,7 +131,8 @@ def _survey(runs: Runs, families: Array | None, groups: Array | None) -> _Survey
         draws=draws.astype(float),
         has_repeats=jnp.any(tested & ~first),
         has_families=count_draws(first, families) < jnp.sum(first),
-        levels=Levels.of(x, first, families),
+        levels=Levels.of(x, first, families, axes),
+        too_easy=too_easy[points],
     )
 
 

@@ -10,7 +10,7 @@ from jaxtyping import Array, Float, Int, Scalar
 from jsurr.conservative.draws import effective_draws, shares_by_draw
 from jsurr.conservative.evidence import Evidence
 from jsurr.core.arguments import Runs
-from jsurr.core.diagnostics import Diagnostics
+from jsurr.core.diagnostics import Diagnostics, Failure
 from jsurr.core.fitting import scrub
 from jsurr.core.many_fits import on_host_if_known
 from jsurr.core.outcomes import Outcomes
@@ -88,6 +88,8 @@ def _observe(
     shares = shares_by_draw(weights, draws)
     signed = SignedRuns(sign * y, sign * surrogate(x), sign * evidence.errors, shares, draws)
     diagnostics = surrogate.diagnostics.unless_failed(evidence.diagnostics)
+    if (axes := evidence.levels.axes) is not None:
+        diagnostics = diagnostics.failing(Failure.ONE_AT_A_TIME, axes.only > 0)
     return Observations(signed, outcomes, doubts, between_levels, diagnostics)
 
 

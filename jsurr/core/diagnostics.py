@@ -45,6 +45,7 @@ class Failure(enum.IntEnum):
     TOO_FEW_DRAWS = 113
     RUNS_OUTSIDE = 114
     LIMIT_OUT_OF_REACH = 115
+    ONE_AT_A_TIME = 116
 
 
 _NO_SAMPLE = (
@@ -97,6 +98,10 @@ _MESSAGES = {
     Failure.SPACE_NOT_COVERED: (
         "the runs do not cover the inputs' distribution: {figure:.0%} of it lies further from "
         "any run than the runs lie from each other. Add runs from a Latin hypercube of the inputs"
+    ),
+    Failure.ONE_AT_A_TIME: (
+        "the runs move one input at a time, so they do not show how the inputs act together. Add "
+        "runs from a Latin hypercube of the inputs"
     ),
     Failure.RUNS_OUTSIDE: (
         "{input} lies far outside its stated distribution in {figure:.0f} of the runs, first in "

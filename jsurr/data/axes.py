@@ -3,11 +3,15 @@
 Such runs show no interaction, and their held-out errors say nothing of a point off the axes.
 """
 
-from typing import NamedTuple
+from typing import Any
 
+import equinox as eqx
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Bool, Float
+import numpy as np
+from jaxtyping import Array, Bool, Float, Scalar
+
+from jsurr.numerics.checks import is_traced
 
 # A sweep has this many times the odds of a run on an axis that independent inputs would have...
 EXCESS_ODDS = 1.5
@@ -15,18 +19,32 @@ EXCESS_ODDS = 1.5
 SIGNIFICANCE = 3.0
 # This many runs off the axes can test a model there.
 ENOUGH_OFF_AXES = 10
+# A file's digits may round a value off the base case by this share of its range.
+ROUNDING = 1e-5
 
 
-class Axes(NamedTuple):
+class Axes(eqx.Module):
     base: Float[Array, " d"]  # each input's commonest value
-    swept: Bool[Array, " n"]  # the runs on the axes; none unless they were put there on purpose
-    tested_off_axes: Bool[Array, ""]
+    spans: Float[Array, " d"]
+    only: Scalar  # 1 if too few runs lie off the axes to test a model there, and else 0
+
+    def doubts(self, points: Float[Any, "... d"]) -> Any:
+        """Infinite where a point moves several inputs, and too few runs did."""
+        xp = jnp if is_traced(self, points) else np
+        base, spans = (xp.broadcast_to(each, points.shape) for each in (self.base, self.spans))
+        moves = xp.sum(
+            (xp.abs(xp.asarray(points) - base) > ROUNDING * spans) & (spans > 0), axis=-1
+        )
+        return xp.where((moves > 1) & (xp.asarray(self.only) > 0), xp.inf, 0.0)
 
 
 def find_axes(
     x: Float[Array, "n d"], digits: Float[Array, "n d"], present: Bool[Array, " n"]
-) -> Axes:
-    """``digits`` is x, rounded so that equal values compare equal."""
+) -> tuple[Axes, Bool[Array, " n"]]:
+    """The axes, and the runs on them if there are enough others to test a model by.
+
+    ``digits`` is x, rounded so that equal values compare equal.
+    """
 
     def commonest_row(column: Array) -> Array:
         ordered = jnp.sort(jnp.where(present, column, jnp.inf))
@@ -45,5 +63,7 @@ def find_axes(
     is_clear = seen - chance > SIGNIFICANCE * jnp.sqrt(chance * (1 - chance) / runs)
     off_axes = jnp.sum(moves > 1)
     is_sweep = (jnp.sum(shares > 0) > 1) & ((off_axes == 0) | (is_in_excess & is_clear))
-    swept = is_sweep & present & (moves <= 1)
-    return Axes(x[rows, columns], swept, ~is_sweep | (off_axes >= ENOUGH_OFF_AXES))
+    only = is_sweep & (off_axes < ENOUGH_OFF_AXES)
+    x = jax.lax.stop_gradient(x)
+    axes = Axes(x[rows, columns], jnp.ptp(x, axis=0), only.astype(float))
+    return axes, is_sweep & ~only & (moves <= 1)

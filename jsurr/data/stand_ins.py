@@ -5,10 +5,15 @@ that sit on it lie where the others' trend leads to it.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import Any
 
+import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Float
+
+from jsurr.errors import JsurrError
+from jsurr.numerics.checks import as_floats, is_traced
 
 # A gap is compared with this many of the gaps after it, and needs at least a few.
 NEXT_GAPS, LEAST_GAPS = 20, 4
@@ -31,6 +36,24 @@ def stand_ins(x: Float[np.ndarray, "n d"], y: Float[np.ndarray, " n"]) -> list[f
     found = [*_set_apart(y), *(-value for value in _set_apart(-y))]
     rest = ~np.isin(y, found)
     return sorted([*found, *_against_the_trend(x[rest], y[rest])])
+
+
+def without_stand_ins(x: Any, y: Any, weights: Any, failed: Sequence[str]) -> Any:
+    """``y``, with NaN for the values in ``failed``. Raise if others seem to mark failed runs."""
+    if codes := [code for code in failed if code.casefold() != "none"]:
+        xp = jnp if is_traced(y) else np
+        y = xp.where(xp.isin(y, as_floats("failed", codes)), np.nan, y)
+    if len(codes) < len(failed) or is_traced(x, y, weights):
+        return y
+    for column in y.reshape(len(y), -1).T:
+        for code in stand_ins(x[weights > 0], column[weights > 0]):
+            raise JsurrError(
+                f"y is {code:g} in {np.sum(column == code)} of its rows, first in row "
+                f"{np.argmax(column == code)} (counted from 0), which is unlike the other results. "
+                f"If it marks a failed run, pass failed=[{code!r}]. If it is a real result, pass "
+                'failed="none".'
+            )
+    return y
 
 
 def _looks_like_a_code(value: float) -> bool:

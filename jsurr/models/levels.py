@@ -13,6 +13,7 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
 from jsurr.core.surrogate import Surrogate, width
+from jsurr.data.axes import Axes
 from jsurr.models.redundancy import to_six_digits
 from jsurr.numerics.checks import is_traced
 from jsurr.numerics.compiling import compiled
@@ -34,10 +35,15 @@ ON_LEVEL = 1e-5
 class Levels(eqx.Module):
     values: Float[Array, "d most"]  # ascending, and then the largest again
     counts: Float[Array, " d"]  # 0 for an input that is continuous or constant
+    axes: Axes | None = None  # of a one-at-a-time sweep
 
     @classmethod
     def of(
-        cls, x: Float[Array, "n d"], present: Bool[Array, " n"], families: Int[Array, " n"]
+        cls,
+        x: Float[Array, "n d"],
+        present: Bool[Array, " n"],
+        families: Int[Array, " n"],
+        axes: Axes,
     ) -> "Levels":
         """A value that is shared only within a family is held out with it, and is no level."""
         rows = jnp.where(present, jnp.arange(len(x)), jnp.argmax(present))
@@ -51,30 +57,37 @@ class Levels(eqx.Module):
             (places,) = jnp.nonzero(new, size=MOST_LEVELS, fill_value=len(values) - 1)
             return stepped * values[places], (stepped * count).astype(float)
 
-        return cls(*jax.vmap(of_input, 1)(x, to_six_digits(x, present)))
+        return cls(*jax.vmap(of_input, 1)(x, to_six_digits(x, present)), axes)
 
     @property
     def absent(self) -> bool:
         """Whether it is known that no input has any."""
         return not is_traced(self.counts) and not np.asarray(self.counts).any()
 
+    @property
+    def one_at_a_time(self) -> bool:
+        return self.axes is not None and bool(self.axes.only)
+
     def doubts(self, surrogate: Surrogate, points: Float[Any, "... d"]) -> Any:
         """What to add to the held-out errors of one output: 0 on the levels, or beyond them.
 
         For each input, it is how far the surrogate strays from the chord between two levels, plus
         a multiple of the sag that the neighbouring levels show. Two levels show no sag, so the
-        doubt between them is infinite.
+        doubt between them is infinite. So it is off the axes of a one-at-a-time sweep.
         """
+        off_axes = np.zeros(points.shape[:-1]) if self.axes is None else self.axes.doubts(points)
         if self.absent:
-            return np.zeros(points.shape[:-1])
-        return in_blocks(lambda rows: _doubts(self, surrogate, rows), points, width(surrogate))
+            return off_axes
+        between = in_blocks(lambda rows: _doubts(self, surrogate, rows), points, width(surrogate))
+        return between + off_axes
 
     def typical_error(self, surrogate: Surrogate, x: np.ndarray, columns: list[int]) -> float:
         """At runs whose values in these columns are drawn afresh, evenly over their range."""
         random = np.random.default_rng(0)
         points, low, high = x[random.integers(len(x), size=PROBES)], x.min(axis=0), x.max(axis=0)
         points[:, columns] = random.uniform(low[columns], high[columns], (PROBES, len(columns)))
-        return float(np.sqrt(np.mean(np.square(self.doubts(surrogate, points))))) / DOUBT_PER_ERROR
+        doubts = Levels(self.values, self.counts).doubts(surrogate, points)
+        return float(np.sqrt(np.mean(np.square(doubts)))) / DOUBT_PER_ERROR
 
 
 @compiled()

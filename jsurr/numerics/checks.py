@@ -115,9 +115,10 @@ def as_choice(name: str, value: Any, choices: Collection[Any]) -> Any:
     raise JsurrError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
 
 
-def as_names(names: str | Iterable[str]) -> list[str]:
+def as_names(names: Any) -> list[str]:
     """One name, or several."""
-    return [names] if isinstance(names, str) else list(map(str, names))
+    is_one = isinstance(names, str) or not isinstance(names, Iterable)
+    return [str(names)] if is_one else list(map(str, names))
 
 
 def as_key(key: Any) -> jax.Array:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from jsurr.data.ties import Ties
 from jsurr.numerics.checks import as_instance, as_names
 from jsurr.numerics.spelling import find_name
 from jsurr.report.figures import as_label, figure_or_new
@@ -17,7 +18,10 @@ POINTS, COLUMNS = 60, 4
 def plot_slices(
     project: Project, output: str | None = None, inputs: Sequence[str] = (), *, figure: Any = None
 ) -> Any:
-    """One panel for each of ``inputs``, or for all. A line is dotted where no run is near."""
+    """One panel for each of ``inputs``, or for all. A line is dotted where no run is near.
+
+    Inputs that keep a fixed sum in the runs move together so as to keep it.
+    """
     runs = as_instance("project", project, Project, "js.Project.fit(...)").runs
     index, names = runs.output(output), runs.input_names
     shown = [find_name(name, names, "inputs", "input") for name in as_names(inputs) or names]
@@ -26,9 +30,12 @@ def plot_slices(
     scores = (x - x.mean(axis=0)) / np.where(np.ptp(x, axis=0) > 0, x.std(axis=0), 1.0)
     central = np.argmin(np.sum(scores**2, axis=1))
 
+    ties = Ties.of(x, ~runs.is_category)
     points = np.tile(x[central], (len(shown), POINTS, 1))
     for line, j in zip(points, shown, strict=True):
         along = np.linspace(x[:, j].min(), x[:, j].max(), POINTS)
+        if ties is not None and ties.tied[j]:
+            line += np.outer(along - x[central, j], ties.direction(j))
         line[:, j] = np.round(along) if runs.levels[j] else along
     flat = points.reshape(-1, len(names))
     values = np.reshape(project.outputs[index].evidence.surrogate(flat), (-1, POINTS))

@@ -143,7 +143,8 @@ def tested_output(
                 _encoded(runs, model), runs.of_output(output), None, groupings[index], groups
             )
         found.diagnostics.raise_failure(f"Testing {model.label} on held-out runs")
-        return found
+        named = found.surrogate.with_input_names(runs.input_names)
+        return dataclasses.replace(found, surrogate=named)
 
     evidence, within = tested(0), _errors(tested(1), count) if runs.family_count else None
     return FittedOutput(model.label, evidence, None, None, count, within)
@@ -163,7 +164,7 @@ def comparisons(
     if model and criterion:
         safe = Conservative(model, parse_criterion(criterion, runs.tails[output]))
         progress(safe.label, 0.9)
-        surrogate = fit(_encoded(runs, safe), *own)
+        surrogate = fit(_encoded(runs, safe), *own).with_input_names(runs.input_names)
         found["conservative"] = _certified(surrogate, safe, criterion, pad(safe, own)[1])
     return found
 

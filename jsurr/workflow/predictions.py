@@ -36,7 +36,8 @@ def tabulate(
     # Outputs that failed in the same runs share one search.
     patterns, pattern_of = np.unique(~np.isnan(np.asarray(runs.y)).T, axis=0, return_inverse=True)
     places = [place_among(runs, present, x) for present in patterns]
-    values, extras, untested = {}, {}, np.zeros(len(x), bool)
+    values, extras = {}, {}
+    untested, off_axes = np.zeros(len(x), bool), np.zeros(len(x), bool)
     for output, (name, fitted) in enumerate(zip(runs.output_names, fits, strict=True)):
         beyond, remote = places[pattern_of.flat[output]]
         inside, outside = _margins(np.asarray(runs.x), fitted.errors, level)
@@ -48,6 +49,8 @@ def tabulate(
         half[remote] = np.inf
         doubts = np.asarray(fitted.evidence.levels.doubts(fitted.evidence.surrogate, x))
         half, untested = half + doubts, untested | np.isinf(doubts)
+        if (axes := fitted.evidence.levels.axes) is not None:
+            off_axes |= np.isinf(axes.doubts(x))
         half[np.isinf(half)] = np.nan
         values[name] = estimate = np.asarray(surrogates[output](x))
         if surrogates[output] is not fitted.evidence.surrogate:
@@ -57,14 +60,20 @@ def tabulate(
             remarks.append(f"Too few runs of {name} for a {level:g} interval. Lower --level.")
 
     beyond, remote = (np.any(each, axis=0) for each in zip(*places, strict=True))
+    untested &= ~off_axes
     extras |= {
-        "extrapolates": beyond.any(axis=1) | remote,
-        "why": _why(runs, beyond, remote, untested),
+        "extrapolates": beyond.any(axis=1) | remote | off_axes,
+        "why": _why(runs, beyond, [off_axes, remote, untested]),
     }
     if count := extras["extrapolates"].sum():
         remarks.append(
             f"{count} of {len(x)} rows extrapolate. Those that lie further out than any held-out "
             "run get no interval."
+        )
+    if off_axes.any():
+        remarks.append(
+            f"{off_axes.sum()} of {len(x)} rows move several inputs, where the runs move one at a "
+            "time, and get no interval. Add runs from a Latin hypercube."
         )
     if untested.any():
         remarks.append(
@@ -103,11 +112,10 @@ def _margins(x: np.ndarray, errors: np.ndarray, level: float) -> tuple[float, fl
     return inside, max(inside, outside)
 
 
-def _why(
-    runs: NamedRuns, beyond: np.ndarray, remote: np.ndarray, untested: np.ndarray
-) -> np.ndarray:
-    texts, names = ["far from every run", "between an input's only two values"], runs.input_names
-    reasons = np.select([remote, untested], texts, "").astype(object)
+def _why(runs: NamedRuns, beyond: np.ndarray, others: list[np.ndarray]) -> np.ndarray:
+    """``others`` marks the rows that are off the axes, remote, and between two values."""
+    texts = ["off the sweep's axes", "far from every run", "between an input's only two values"]
+    reasons, names = np.select(others, texts, "").astype(object), runs.input_names
     for row in np.flatnonzero(beyond.any(axis=1)):
         reasons[row] = "beyond the range of " + " and ".join(itertools.compress(names, beyond[row]))
     return reasons

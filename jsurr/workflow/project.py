@@ -25,7 +25,7 @@ from jsurr.core.model import Model
 from jsurr.core.surrogate import Surrogate
 from jsurr.errors import JsurrError
 from jsurr.inputs.design_variables import as_design
-from jsurr.io.frames import Frame, is_frame
+from jsurr.io.frames import Frame, framed, is_frame, is_record
 from jsurr.io.named_runs import NamedRuns, as_frame
 from jsurr.io.tables.columns import Source
 from jsurr.io.tables.points import read_points
@@ -68,6 +68,8 @@ class Project:
         *,
         outputs: Sequence[str] = (),
         ignore: Sequence[str] = (),
+        inputs: Sequence[str] = (),
+        failed: Sequence[str | float] = (),
         categories: Sequence[str] = (),
         lower: Sequence[str] = (),
         groups: Sequence[str] = (),
@@ -90,6 +92,8 @@ class Project:
             problem,
             outputs,
             ignore,
+            inputs=inputs,
+            failed=failed,
             categories=categories,
             lower=lower,
             groups=groups,
@@ -111,8 +115,8 @@ class Project:
         tasks = OutputTasks(place, runs.output_names, progress)
         tasks.run(lambda output, _: check_output(runs, output, chosen is None))
 
-        columns = {"output": outputs, "ignore": ignore, "category": categories}
-        columns |= {"lower": lower, "group": groups, "measure": measures}
+        columns = {"output": outputs, "ignore": ignore, "input": inputs, "failed": failed}
+        columns |= {"category": categories, "lower": lower, "group": groups, "measure": measures}
         command = fit_command(
             table,
             problem,
@@ -170,8 +174,9 @@ class Project:
         ]
 
     def __call__(self, x: Any) -> Array:
-        if is_frame(x):
-            x = read_points(x, self.runs).x
+        if is_frame(table := framed(x)):
+            points = read_points(table, self.runs).x
+            x = points[0] if is_record(x) else points
         return jnp.stack([surrogate(x) for surrogate in self.surrogates], axis=-1)
 
     def predict(self, table: Source, level: float = 0.9, *, sheet: str | None = None) -> Frame:
@@ -179,7 +184,7 @@ class Project:
 
         An interval is NaN where no held-out run speaks for it. ``attrs["remarks"]`` says why.
         """
-        points = read_points(table, self.runs, sheet)
+        points = read_points(framed(table), self.runs, sheet)
         return tabulate(points, self.runs, self.outputs, self.surrogates, level)
 
     @property

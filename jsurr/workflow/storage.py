@@ -14,6 +14,7 @@ from jsurr.conservative.model import ConservativeSurrogate
 from jsurr.conservative.smoothed_fit import Convergence
 from jsurr.core.diagnostics import Diagnostics
 from jsurr.core.surrogate import Surrogate
+from jsurr.data.axes import Axes
 from jsurr.ensemble.blend import Blend
 from jsurr.errors import JsurrError
 from jsurr.inputs.bounded import Truncated
@@ -44,6 +45,7 @@ from jsurr.workflow.settings import Settings
 # The only types that a file can hold. A tag never changes, wherever its class moves.
 _TYPES: dict[str, type] = {
     "active_subspace": ActiveSubspace,
+    "axes": Axes,
     "blend": Blend,
     "calibrated": CalibratedSurrogate,
     "certificate": Certificate,

@@ -96,6 +96,8 @@ class Summary:
     def of_levels(self) -> str:
         """What the held-out error leaves out, if that matters."""
         text, few = "", [name for name, count in self.stepped.items() if count == 2]
+        if self.fitted.evidence.levels.one_at_a_time:
+            return " That holds only where one input moves at a time, as it does in the runs."
         if self.between_levels > NOTABLE * self.fitted.rmse + 1e-9 * self.spread:
             many = ", ".join(name for name in self.stepped if name not in few)
             text = (

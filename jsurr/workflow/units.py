@@ -6,6 +6,7 @@ import jax
 import numpy as np
 
 from jsurr.conservative.plausible import plausible_values
+from jsurr.data.ties import reject_unstated_ties
 from jsurr.errors import JsurrError
 from jsurr.io.named_runs import NamedRuns
 from jsurr.io.problem_file import describe_distribution
@@ -19,6 +20,10 @@ def compare_with_problem(runs: NamedRuns, place: str, problem: str | Path | None
     x = np.asarray(runs.x)[~np.isnan(runs.y).all(axis=1)]
     if runs.inputs is None or not len(x):
         return []
+    try:
+        reject_unstated_ties(x, runs.inputs)
+    except JsurrError as error:
+        raise JsurrError(f"{place}: {error}") from None
     plausible, remarks = jax.device_get(plausible_values(runs.inputs)), []
     outside, missed = plausible.far_outside(x), plausible.missed_by(x)
     for j, name in enumerate(runs.input_names):

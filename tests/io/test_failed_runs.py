@@ -48,3 +48,16 @@ GENUINE = {
 def test_real_results_are_no_question(name):
     for seed in range(10):
         assert not np.isnan(js.read_table(runs(GENUINE[name], seed)).y).any()
+
+
+def test_arrays_and_commands_ask_too(jsurr, tmp_path):
+    table = runs(lambda z: np.where(z > 1.3, -999, 100 + 18 * z))
+    arguments = (js.ResponseSurface(1), table[[*"abc"]], table.y, None, js.AVaR(0.9))
+    with pytest.raises(js.JsurrError, match=r"y is -999 in \d+ of its rows.*failed=\[-999.0\]"):
+        js.estimate_risk(*arguments)
+    assert "failed runs cluster" in js.estimate_risk(*arguments, failed=[-999]).reason
+
+    table.to_csv(path := tmp_path / "runs.csv", index=False)
+    assert "add --failed -999." in jsurr("fit", path).stderr
+    options = ["--failed", "-999", "--input", "c", "--model", "linear", "--measure", "avar:0.9"]
+    assert "failed runs cluster" in " ".join(jsurr("fit", path, *options).stdout.split())

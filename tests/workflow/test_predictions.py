@@ -66,10 +66,23 @@ def test_points_as_people_type_them(project, tmp_path, content):
         ("a\n1\n2", 'no column "b"'),
         ("1,2,3,4", "no header and 4 columns"),
         ("a,b\n1,\n2,3", 'row 2, column "b": the cell is empty'),
-        ("a b\n7 1 2\n8 1 2", "row 1: the header has fewer cells"),
+        ("a b\n7 1 2\n8 1 2", "row 1: 2 cells, where the table has 3.*If it is the header"),
     ],
 )
 def test_mistakes(project, tmp_path, content, message):
     (tmp_path / "new.csv").write_text(content)
     with pytest.raises(ValueError, match=message):
         project.predict(tmp_path / "new.csv")
+
+
+def test_a_point_is_matched_by_name_in_any_form():
+    x = pd.DataFrame(np.random.default_rng(0).random((12, 2)), columns=["a", "b"])
+    project, point = (
+        js.Project.fit(x.assign(y=x.a + 10 * x.b), model="linear"),
+        {"b": 0.5, "a": 0.25},
+    )
+    for given in (point, pd.Series(point)):
+        np.testing.assert_allclose(project(given), [5.25])
+        np.testing.assert_allclose(project.predict(given).y, [5.25])
+    np.testing.assert_allclose(project({"b": [0.5, 0], "a": [0.25, 1]}), [[5.25], [1]])
+    np.testing.assert_allclose(project.surrogates[0](pd.DataFrame([point])), [5.25])

@@ -114,7 +114,8 @@ def _from_sheet(sheet: Sheet) -> Columns:
     needed = max(j for j in range(width) if header.at(j)) + 1 if header else width
     short = [row for row in rows if len(row.cells) < needed]
     for row in rows:
-        if any(row.cells[width:]) or (len(row.cells) < needed and not sheet.spaced):
+        is_too_short = len(row.cells) < needed and not (sheet.spaced and row.has_numbers)
+        if is_too_short or any(row.cells[width:]):
             _reject_length(sheet.place, row, width)
 
     cells = list(zip(*((row.cells + [""] * width)[:width] for row in rows), strict=True))

@@ -83,7 +83,7 @@ def as_table(
         raise JsurrError(f"{table.place}: no column is left as an {role}. Keep one of each.")
     table.check(inputs, outputs)
 
-    failed = as_names(choices.failed if np.iterable(choices.failed) else [choices.failed])
+    failed = as_names(choices.failed)
     y = np.column_stack([read_output(table, column.timed(), failed) for column in outputs])
     if "none" not in map(str.casefold, failed):
         known = [column.numbers for column in inputs if np.isfinite(column.numbers).all()]
