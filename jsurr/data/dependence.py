@@ -121,7 +121,7 @@ def _left_by_plane(y: Column, x: Columns) -> float:
     share, freedom = np.mean((y - x @ slopes) ** 2), len(y) - rank - 1
     if freedom < 2 or betainc(freedom / 2, rank / 2, share) > FALSE_ALARM:
         return 1.0
-    return share * len(y) / freedom
+    return float(share * len(y) / freedom)
 
 
 def _left_by_polynomial(y: Column, x: Columns) -> float:

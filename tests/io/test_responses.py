@@ -66,6 +66,13 @@ def test_noisy_responses_and_those_of_failed_runs_are_found():
         assert answered(runs).outputs == ["stress", "deflection"]
 
 
+def test_a_code_for_failed_runs_hides_no_response():
+    runs = beam()
+    runs.loc[::4, ["stress", "deflection"]] = -999
+    with pytest.raises(js.JsurrError, match="--output stress --output deflection"):
+        js.read_table(runs, failed=-999)
+
+
 def correlated(random, rho):
     shared, own = random.normal(size=(80, 1)), random.normal(size=(80, 4))
     return np.exp(0.5 * (rho**0.5 * shared + (1 - rho) ** 0.5 * own))

@@ -61,9 +61,20 @@ SAME = {
     "R's write.table": '"load" "area" "sag"\n"1" 1.5 20 0.25\n"2" -2 0.03 1\n"3" 4 5.125 2\n',
     **{
         f"a counter called {name}": with_first_column(name, "123")
-        for name in ("step", "Design", "Iteration", "Trial", "#", "iter_no", "%mcmc_id", "...1")
+        for name in (
+            "step",
+            "Design",
+            "Iteration",
+            "Trial",
+            "#",
+            "iter_no",
+            "%mcmc_id",
+            "...1",
+            "JobID",
+        )
     },
     "means below an empty row": CLEAN + "\n1.17,8.385,1.083\n",
+    "means and a sum below an empty row": CLEAN + "\n1.17,8.39E+00,3.25\n",
     "sums right below": CLEAN + "3.5,25.155,3.25\n",
     "labelled statistics": with_first_column("run", "123") + "Min,-2,0.03,0.25\nMax,4,20,2\n",
     "the output's mean alone": CLEAN + "\n,,1.0833\n",
@@ -140,6 +151,7 @@ def test_failed_runs(read, cell):
         (CLEAN.replace("0.25", "diverged"), "add --failed diverged"),
         (CLEAN.encode("utf-16-le"), "not a text file"),
         ("a;y\n1,5;1 200,5\n2;1 300\n", 'row 2, column "y": "1 200,5".*thousands separator'),
+        ("a,lot\n" + "".join(f"{i * i % 7},{i}\n" for i in range(6)), "lot, counts the rows"),
         (HEADER, "no runs found"),
         ("", "no runs found"),
         ("y\n1\n2\n", "only one column"),
@@ -287,6 +299,11 @@ def test_a_summary_is_said_to_be_skipped_but_a_designs_centre_and_corner_are_run
     corners = "a,b,y\n0.5,0.5,1.0\n0.5,1.5,2.0\n1.5,0.5,2.0\n1.5,1.5,3.0\n"
     assert len(read(corners + "1.0,1.0,2.0\n").x) == len(read(corners + "1.5,1.5,3.0\n").x) == 5
     assert len(read(corners + "\n1.0,1.0,2.4\n").x) == 5
+
+
+def test_a_dataframes_summary_is_no_run_either():
+    frame = pd.read_csv(io.StringIO(CLEAN))
+    assert js.read_table(pd.concat([frame, frame.agg(["mean", "max"])])).x.tolist() == X
 
 
 def test_workbench_gives_its_names_and_units_in_a_comment(read):

@@ -76,7 +76,22 @@ def read_columns(source: Source, sheet: str | None = None) -> Columns:
         if name in names[:j] or (j > 0 and not name):
             fault = f'repeats the name "{name}"' if name else "has no name"
             raise JsurrError(f"{table.place}: column {j + 1} {fault}. Give each its own name.")
-    return table
+    return _without_summaries(table, in_a_file=not is_frame(source))
+
+
+def _without_summaries(table: Columns, in_a_file: bool) -> Columns:
+    if not (count := count_summaries(table.columns, in_a_file)):
+        return table
+    lines = list(table.columns[0].lines[-count:])
+    return dataclasses.replace(
+        table,
+        columns=[
+            dataclasses.replace(column, lines=column.lines[:-count], values=column.values[:-count])
+            for column in table.columns
+        ],
+        remarks=[*table.remarks, f"Skipped as a summary, and not a run: row {listed(lines)}."],
+        short=[row for row in table.short if row.line not in lines],
+    )
 
 
 def default_names(count: int) -> list[str]:
@@ -106,9 +121,6 @@ def _from_sheet(sheet: Sheet) -> Columns:
     remarks = list(sheet.remarks)
     if skipped:
         remarks.append(f"Skipped as titles or comments: row {listed([r.line for r in skipped])}.")
-    if count := count_summaries(sheet.place, rows):
-        rows, lines = rows[:-count], [row.line for row in rows[-count:]]
-        remarks.append(f"Skipped as a summary of the runs, and not a run: row {listed(lines)}.")
 
     width = len(header.cells) if header else Counter(len(r.cells) for r in rows).most_common()[0][0]
     needed = max(j for j in range(width) if header.at(j)) + 1 if header else width

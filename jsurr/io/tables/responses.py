@@ -11,7 +11,7 @@ from jsurr.errors import JsurrError
 from jsurr.io.tables.cells import listed
 from jsurr.io.tables.column import Column
 from jsurr.io.tables.columns import Columns
-from jsurr.io.tables.roles import MAX_LEVELS
+from jsurr.io.tables.roles import MAX_LEVELS, counts_the_rows
 
 # In a wide table, so many columns are tested, each against the first and the nearest before it.
 MOST_TESTED, FIRST, NEAREST = 100, 40, 8
@@ -28,6 +28,13 @@ def default_outputs(columns: list[Column]) -> list[Column]:
         name = shlex.quote(columns[-1].name)
         remedy = f"Add --output {name} to fit it in seconds, or --ignore {name}."
         columns[-1].reject(0, "could be a duration or a time of day", remedy)
+    # In a sweep, a result may well rise by 1 in each row.
+    if columns and counts_the_rows(columns[-1]) and not any(map(_is_sorted, columns[:-1])):
+        name = shlex.quote(columns[-1].name)
+        raise JsurrError(
+            f"{columns[-1].place}: the last column, {name}, counts the rows. Add --ignore {name}, "
+            f"or --output {name} if it is the result."
+        )
     return [column for column in columns if column.name.endswith("-op")] or columns[-1:]
 
 
@@ -46,11 +53,15 @@ def named_responses(columns: list[Column], outputs: list[Column]) -> list[Column
 
 
 def ask_about_responses(
-    table: Columns, inputs: list[Column], outputs: list[Column], settled: list[Column]
+    table: Columns,
+    inputs: list[Column],
+    outputs: list[Column],
+    settled: list[Column],
+    ran: np.ndarray,
 ) -> list[Column]:
     """Raise if the last inputs seem to be responses. Return those that only move with the others.
 
-    The user has said that the ``settled`` columns are inputs.
+    The user has said that the ``settled`` columns are inputs. ``ran`` marks the successful runs.
     """
 
     def kind(column: Column) -> Dependence:
@@ -58,7 +69,8 @@ def ask_about_responses(
         earlier = earlier[:FIRST] + earlier[FIRST:][-NEAREST:]
         if column in settled or not earlier:
             return Dependence.FREE
-        return dependence(column.numbers, np.hstack([_as_numbers(each) for each in earlier]))
+        others = np.hstack([_as_numbers(each) for each in earlier])
+        return dependence(column.numbers[ran], others[ran])
 
     first_output = min(map(table.columns.index, outputs))
     quantities = [c for c in inputs if len(np.unique(c.numbers[np.isfinite(c.numbers)])) > 1]
@@ -86,6 +98,11 @@ def ask_about_responses(
         f"response, use {' '.join(options)}. Name a column with --ignore to leave it out, or with "
         "--input if it is an input."
     )
+
+
+def _is_sorted(column: Column) -> bool:
+    steps = np.diff(column.numbers)
+    return bool(np.all(steps > 0) or np.all(steps < 0))
 
 
 def _as_numbers(column: Column) -> np.ndarray:

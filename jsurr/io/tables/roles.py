@@ -28,7 +28,8 @@ _STARTS_AS_NUMBER = re.compile(r"[^\w#]{0,3}\d")
 
 def is_label(column: Column) -> bool:
     """A number's name decides. Its values can only speak for keeping it, as for a stair's run."""
-    name, numbers = column.name.casefold(), np.sort(column.numbers[~np.isnan(column.numbers)])
+    name = re.sub(r"(?<=[a-z])(?=I[Dd]$|No$)", " ", column.name).casefold()  # as in DesignID
+    numbers = np.sort(column.numbers[~np.isnan(column.numbers)])
     if _STATUS.fullmatch(name):
         return len(set(column.cells)) == 1
     whole = bool(np.all((numbers >= 0) & (numbers == np.round(numbers))))

@@ -1,56 +1,64 @@
 """Rows of means, sums and the like below the runs."""
 
-import decimal
-import functools
 import re
+from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import numpy as np
 
-from jsurr.errors import JsurrError
-from jsurr.io.tables.cells import Row, is_number, to_number, to_numbers
+from jsurr.io.tables.column import Column
 
 MOST_ROWS, LEAST_RUNS = 8, 2
-_WORD = re.compile(
-    r"(grand )?total|sum|mean|average|avg|median|min(imum)?|max(imum)?|std.{0,6}|count"
-)
-_SAMPLE_STD = functools.partial(np.std, ddof=1)
-_STATISTICS = (np.mean, np.sum, np.median, np.min, np.max, np.std, _SAMPLE_STD, np.size)
+_WORD = re.compile(r"((grand )?total|sum|mean|average|avg|median|(min|max)(imum)?|std.{0,6}):?")
+_STATISTICS = (np.median, np.min, np.max, np.std, partial(np.std, ddof=1), np.size)
 
 
-def count_summaries(place: str, rows: list[Row]) -> int:
+def count_summaries(columns: list[Column], in_a_file: bool) -> int:
     """How many of the last rows hold a statistic of the rows above them."""
-    columns = [to_numbers([row.at(j) for row in rows]) for j in range(len(rows[0].cells))]
-    for count in range(min(MOST_ROWS, len(rows) - LEAST_RUNS), 0, -1):
-        runs = [column[:-count][np.isfinite(column[:-count])] for column in columns]
-        set_apart = rows[-count].line - rows[-count - 1].line > rows[1].line - rows[0].line
-        if all(_is_summary(row, runs, set_apart or _is_labelled(row)) for row in rows[-count:]):
-            return count
-    # A category's levels may be called min and max.
-    if _is_labelled(rows[-1]) and not any(map(_is_labelled, rows[: -MOST_ROWS // 2])):
-        raise JsurrError(
-            f'{place}, row {rows[-1].line}: "{rows[-1].filled[0]}" looks like a summary of the '
-            "runs. Delete the row, or rename it if it is a run."
-        )
+    lines = columns[0].lines
+    for runs in range(max(LEAST_RUNS, len(lines) - MOST_ROWS), len(lines)):
+        below_a_gap = in_a_file and lines[runs] - lines[runs - 1] > lines[1] - lines[0]
+        if all(_is_summary(columns, row, runs, below_a_gap) for row in range(runs, len(lines))):
+            return len(lines) - runs
+    for column in columns:
+        # A category's levels may be called min and max.
+        if _has_the_word(column, -1) and column.cells.count(column.cells[-1]) == 1:
+            remedy = "Delete the row, or rename it if it is a run."
+            column.reject(-1, "looks like a summary of the runs", remedy)
     return 0
 
 
-def _is_labelled(row: Row) -> bool:
-    return _WORD.fullmatch(row.filled[0].casefold().rstrip(":")) is not None
+def _has_the_word(column: Column, row: int) -> bool:
+    return _WORD.fullmatch(str(column.values[row]).casefold()) is not None
 
 
-def _is_summary(row: Row, runs: list[np.ndarray], marked: bool) -> bool:
-    pairs = zip(row.cells, runs, strict=False)
-    pairs = [(cell, column) for cell, column in pairs if is_number(cell) and len(column) > 1]
-    if marked:
-        return bool(pairs) and any(all(_equals(c, f(r)) for c, r in pairs) for f in _STATISTICS)
-    # A design's corner is a run at the extremes, and its centre is one at the means and medians.
-    skewed = [cell for cell, column in pairs if not _equals(cell, np.median(column))]
-    finely_written = sum(not cell.isdigit() for cell in skewed) > 1
-    return finely_written and any(all(_equals(c, f(r)) for c, r in pairs) for f in _STATISTICS[:2])
+def _is_summary(columns: list[Column], row: int, runs: int, below_a_gap: bool) -> bool:
+    filled = [
+        c
+        for c in columns
+        if np.isfinite(c.numbers[row]) and np.isfinite(c.numbers[:runs]).sum() > 1
+    ]
+
+    def holds(statistic: Callable[[np.ndarray], Any], column: Column) -> bool:
+        above = column.numbers[:runs]
+        value = statistic(above[np.isfinite(above)])
+        return abs(column.numbers[row] - value) <= _rounding(column.numbers[row])
+
+    def holds_everywhere(statistic: Callable[[np.ndarray], Any]) -> bool:
+        return bool(filled) and all(holds(statistic, column) for column in filled)
+
+    averaged = bool(filled) and all(holds(np.mean, c) or holds(np.sum, c) for c in filled)
+    is_named = _WORD.fullmatch(str(columns[0].lines[row]).casefold())
+    if below_a_gap or is_named or any(_has_the_word(column, row) for column in columns):
+        return averaged or any(map(holds_everywhere, _STATISTICS))
+    # Unmarked, it may be a design's corner, at the extremes; or its centre, at the medians.
+    return averaged and sum(c.numbers[row] % 1 != 0 and not holds(np.median, c) for c in filled) > 1
 
 
-def _equals(cell: str, value: float) -> bool:
-    """To the digits that the cell shows."""
-    shown = decimal.Decimal(cell.replace(",", ".")) if re.fullmatch(r"[-\d.,]+", cell) else None
-    last_digit = 10.0 ** shown.as_tuple().exponent if shown is not None else 1e-3 * abs(value)  # pyright: ignore[reportOperatorIssue]
-    return abs(to_number(cell) - value) <= 0.501 * last_digit + 1e-12 * abs(value)
+def _rounding(number: float) -> float:
+    """Half of its last digit, as in 1.5 or in 2.10E+11; and the error of a long sum."""
+    decimals = len(np.format_float_positional(number).partition(".")[2])
+    mantissa, exponent = np.format_float_scientific(abs(number), min_digits=2).split("e")
+    last_place = max(-decimals, int(exponent) - len(mantissa.partition(".")[2]))
+    return 0.501 * 10.0**last_place + 1e-9 * abs(number)

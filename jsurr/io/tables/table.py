@@ -91,7 +91,8 @@ def as_table(
             ask_about_stand_ins(column, np.reshape(known, (-1, len(y))).T, values)
     for column in set(inputs).difference(settled, categories):
         reject_status(column)
-    correlated = ask_about_responses(table, inputs, outputs, settled + categories)
+    succeeded = ~np.isnan(y).any(axis=1)
+    correlated = ask_about_responses(table, inputs, outputs, settled + categories, succeeded)
 
     inputs, outputs = ([column.timed() for column in each] for each in (inputs, outputs))
     if problem_inputs:
@@ -113,8 +114,8 @@ def as_table(
         ),
     }
     remarks = _remarks(table, noted, dict(zip(inputs, levels, strict=True)), outputs, y)
-    names = ([column.name for column in each] for each in (inputs, outputs))
-    return Table(*names, x, y, levels, remarks, [column.unit for column in (*inputs, *outputs)])
+    units = [column.unit for column in (*inputs, *outputs)]
+    return Table([c.name for c in inputs], [c.name for c in outputs], x, y, levels, remarks, units)
 
 
 def find_inputs(table: Columns, names: Sequence[str]) -> list[Column]:
