@@ -22,7 +22,7 @@ class Snapshot:
     """``function`` for arguments shaped like the examples. Later changes do not reach it."""
 
     def __init__(self, function: Callable[..., Any], *examples: Any) -> None:
-        with jax.enable_x64(True):
+        with jax.enable_x64(True), jax.disable_jit(False):
             self.function, self.examples = function, jax.tree.map(_shape_and_type, examples)
             # JAX has no earlier trace of this new lambda.
             trace = jax.make_jaxpr(lambda *arguments: function(*arguments), return_shape=True)

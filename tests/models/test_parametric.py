@@ -86,3 +86,12 @@ def test_a_changed_function_is_seen_through_a_wrapper_that_changes_the_inputs():
         slopes[1] = last
         fitted = js.fit(model, x, x)
         assert float(fitted(2) - fitted(0)) == pytest.approx(last)
+
+
+def test_a_function_with_a_loop_can_be_exported():
+    def cube(c, x):
+        return jax.lax.fori_loop(0, 3, lambda _, product: product * x[0], c)
+
+    x, module = np.arange(1.0, 6.0), {}
+    exec(js.export(js.fit(js.Parametric(cube, 1.0), x, 2 * x**3)), module)
+    np.testing.assert_allclose(module["predict"](x[:, None]).ravel(), 2 * x**3)
