@@ -16,7 +16,7 @@ import threadpoolctl
 
 from jsurr.core.arguments import Runs
 from jsurr.core.model import Model
-from jsurr.numerics.batching import CPU_BATCH_FLOATS, sharded_map
+from jsurr.numerics.batching import CPU_BATCH_FLOATS, batched_map, sharded_map
 from jsurr.numerics.compiling import fingerprint, on_one_cpu
 
 # The fits that run side by side hold at most this many floats together.
@@ -50,6 +50,8 @@ def map_fits(
     if not on_one_cpu():
         # On a CPU a batch of searches waits for its slowest, and LAPACK loops over it anyway.
         floats = max(floats, CPU_BATCH_FLOATS) if jax.default_backend() == "cpu" else floats
+        if not model.can_shard:
+            return batched_map(lambda index: function(index, *shared), jnp.asarray(indices), floats)
         return sharded_map(function, jnp.asarray(indices), floats, *shared)
 
     distinct, places = np.unique(indices, return_inverse=True)

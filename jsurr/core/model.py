@@ -60,6 +60,12 @@ class Model(eqx.Module):
         return 4 * runs * runs
 
     @property
+    def can_shard(self) -> bool:
+        """Whether its fits can run within ``shard_map``, and so be split among devices."""
+        parts = jax.tree.leaves(self, is_leaf=lambda n: n is not self and isinstance(n, Model))
+        return all(part.can_shard for part in parts if isinstance(part, Model))
+
+    @property
     def label(self) -> str:
         """A short name for leaderboards and messages."""
         return type(self).__name__

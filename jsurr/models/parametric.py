@@ -177,6 +177,10 @@ class Parametric(Model):
             x.shape[1],
         )
 
+    @property
+    def can_shard(self) -> bool:
+        return False  # lineax, which solves each step, rejects the types that shard_map gives
+
     def workspace(self, runs: int, dimension: int) -> int:
         return 4 * (runs + self._count) * self._count
 

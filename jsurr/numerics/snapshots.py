@@ -13,6 +13,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.extend.core import ClosedJaxpr, Jaxpr, Literal, jaxpr_as_fun
+from jax.sharding import AbstractMesh, use_abstract_mesh
 
 from jsurr.numerics.checks import is_traced
 
@@ -22,7 +23,8 @@ class Snapshot:
     """``function`` for arguments shaped like the examples. Later changes do not reach it."""
 
     def __init__(self, function: Callable[..., Any], *examples: Any) -> None:
-        with jax.enable_x64(True), jax.disable_jit(False):
+        # The trace must not depend on the caller's settings: it is replayed under others.
+        with jax.enable_x64(True), jax.disable_jit(False), use_abstract_mesh(AbstractMesh((), ())):
             self.function, self.examples = function, jax.tree.map(_shape_and_type, examples)
             # JAX has no earlier trace of this new lambda.
             trace = jax.make_jaxpr(lambda *arguments: function(*arguments), return_shape=True)

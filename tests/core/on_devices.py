@@ -28,6 +28,9 @@ with hosts:
         "predictions": np.asarray(surrogates(points))[::1000],
         "risk": [risk.estimate, risk.upper],
     }
+if not sys.argv[1:]:
+    laws = js.fit(js.Parametric(lambda c, x: c * x[0], 1.0), x, np.outer(x[:, 0], [1, 2, 3]))
+    np.testing.assert_allclose(laws(np.ones((2**18, 2)))[-1], [1, 2, 3])
 with jax.set_mesh(js.device_mesh()):
     slopes = jax.jit(jax.grad(lambda y: js.cross_validate(model, x, y, folds=5).rmse))
     results["gradient"], shared = slopes(y), "all-" in slopes.lower(y).compile().as_text()
