@@ -21,6 +21,8 @@ from jsurr.numerics.compiling import compiled
 LEAST_FAMILIES = 5
 # The chance that a random sample of discrete inputs is taken for a sweep.
 FALSE_ALARM = 1e-3
+# n random runs fill a grid of n points with the chance n! / n^n, which is about that from here.
+LEAST_GRID = 8
 
 
 def families(x: Any) -> Any:
@@ -82,7 +84,10 @@ def family_of_row(x: Float[Array, "n d"], present: Bool[Array, " n"]) -> Int[Arr
 def is_swept(x: Float[Array, "n d"], present: Bool[Array, " n"]) -> Bool[Array, ""]:
     """Whether an input takes its values in turn. By chance, they would repeat whole runs."""
     repeats, due = repeats_and_due(x, present)
-    return (2 * repeats < due) & (gammaincc(repeats + 1, due) < FALSE_ALARM)
+    too_few = (2 * repeats < due) & (gammaincc(repeats + 1, due) < FALSE_ALARM)
+    levels, runs = jax.vmap(count_distinct)(_hashes(x, present)), jnp.sum(present)
+    every_mix = (jnp.prod(levels.astype(float)) == runs) & (jnp.sum(levels > 1) > 1)
+    return too_few | (every_mix & (repeats == 0) & (runs >= LEAST_GRID))
 
 
 def repeats_and_due(x: Float[Array, "n d"], present: Bool[Array, " n"]) -> tuple[Scalar, Scalar]:
