@@ -57,6 +57,7 @@ class Optimum:
     limits: list[Limit]
     risks: list[RiskEstimate]  # there, for each limit
     reason: str | None  # why no design is returned
+    objective: str | None = None  # the cost in words, if it is an output's risk
 
     @property
     def feasible(self) -> bool:
@@ -71,6 +72,8 @@ class Optimum:
         lines = ["Best design" if self.feasible else wrap(f"NOT FEASIBLE. {self.reason}")]
         lines += [f"  {name} = {value:.6g}" for name, value in self.nearest.items()]
         lines += ["", f"Cost: estimate {self.cost:.5g}"]
+        if self.objective:
+            lines.append(wrap(f"{self.objective}, by the model alone.", "  "))
         for number, (limit, risk) in enumerate(zip(self.limits, self.risks, strict=True), 1):
             lines += [f"Limit {number}: {risk.side} {limit.bound:g}", wrap(risk.sentence(), "  ")]
         # A limit on a mean takes its side from its own sign.
@@ -203,12 +206,13 @@ def optimize_tested(
     attempts = _settle(goals, rough, spread[:starts], np.asarray(units))
     design, risks, _ = min(reversed(attempts), key=lambda attempt: attempt.excess)
     if isinstance(minimize, RiskOf):
-        cost = goals.bound(minimize, design).estimate
+        found = name(goals.bound(minimize, design), minimize.output)
+        cost, objective = found.estimate, found.heading
     else:
-        cost = problem.cost(design)
+        cost, objective = problem.cost(design), None
     risks = [name(risk, limit.output) for risk, limit in zip(risks, limits, strict=True)]
     chosen = dict(zip(names, map(float, design), strict=True))
-    return Optimum(chosen, float(cost), limits, risks, _reason(limits, risks))
+    return Optimum(chosen, float(cost), limits, risks, _reason(limits, risks), objective)
 
 
 def _settle(goals: _Goals, design: Array, starts: Any, units: np.ndarray) -> list[_Attempt]:

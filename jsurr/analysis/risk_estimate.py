@@ -107,7 +107,7 @@ class RiskEstimate(Readable):
         if self.from_rows:
             if failure not in _MORE_RUNS_HELP:
                 return []
-            return ["New runs must be drawn at random too, unless you give the distributions."]
+            return ["More runs help if they too are random, or if you give the distributions."]
         advice = []
         if failure == Failure.TAIL_NOT_REACHED:
             advice.append("If the output can go that far, suggest finds the runs that do.")

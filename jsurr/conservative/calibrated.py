@@ -63,7 +63,8 @@ def observe_under(
         seen = of_similar_runs(seen, measures)
     found = check_failed_runs(seen.diagnostics, evidence.surrogate, runs, measures[0].sign)
     found = check_units(found, runs.x, evidence.tested, plausible_values(inputs))
-    return seen._replace(diagnostics=check_coverage(found, runs.x, evidence.tested, inputs))
+    found = check_coverage(found, runs.x, evidence.tested, evidence.draw_of_row, inputs)
+    return seen._replace(diagnostics=found)
 
 
 class CalibratedSurrogate(Shifted):

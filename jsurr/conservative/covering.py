@@ -5,13 +5,13 @@ import jax.numpy as jnp
 from jax.scipy.special import gammaincc
 from jaxtyping import Array, Scalar
 
+from jsurr.conservative.draws import count_draws
 from jsurr.conservative.plausible import Plausible
 from jsurr.core.diagnostics import Diagnostics, Failure
 from jsurr.core.folds import shuffled_order
 from jsurr.inputs.designs import sobol_replicates
 from jsurr.inputs.joint import Inputs
 from jsurr.models.kernels import squared_distances
-from jsurr.models.redundancy import point_of_row
 from jsurr.numerics.batching import batched_map
 from jsurr.numerics.compiling import compiled
 from jsurr.numerics.scaling import Scaling
@@ -36,12 +36,13 @@ def check_units(found: Diagnostics, x: Array, tested: Array, plausible: Plausibl
 
 
 @compiled(light=True)
-def check_coverage(found: Diagnostics, x: Array, tested: Array, inputs: Inputs) -> Diagnostics:
+def check_coverage(
+    found: Diagnostics, x: Array, tested: Array, draws: Array, inputs: Inputs
+) -> Diagnostics:
     """Held-out errors speak only for points that lie among the runs as the runs themselves do."""
     x, inputs = jax.lax.stop_gradient((x, inputs))
     x = jnp.where(tested[:, None], x, x[jnp.argmax(tested)][None])
-    tested &= point_of_row(x, tested) == jnp.arange(len(x))
-    runs, dimension = jnp.sum(tested), len(inputs)
+    runs, dimension = count_draws(tested, draws), len(inputs)
     levels = jnp.sort(inputs.levels(x), axis=0)
     gaps = jnp.diff(levels, axis=0, prepend=0.0, append=1.0)
     # In a random sample, each gap's surprise is a standard exponential.
@@ -58,20 +59,20 @@ def check_coverage(found: Diagnostics, x: Array, tested: Array, inputs: Inputs) 
         figure=jnp.max(widest),
         column=jnp.argmax(widest),
     )
-    stranded = _stranded_share(x, tested, inputs)
+    stranded = _stranded_share(x, tested, draws, inputs)
     return found.failing(Failure.SPACE_NOT_COVERED, stranded > MOST_STRANDED, figure=stranded)
 
 
-def _stranded_share(x: Array, tested: Array, inputs: Inputs) -> Scalar:
+def _stranded_share(x: Array, tested: Array, draws: Array, inputs: Inputs) -> Scalar:
     probes = inputs.from_unit(sobol_replicates(1, PROBES, len(inputs), jax.random.key(0))[0])
     scaled = jax.vmap(Scaling.of(probes, jnp.full(PROBES, 1 / PROBES)))
     centres, rows = scaled(x).T, shuffled_order(tested)[:PROBES]
 
     points = jnp.vstack([scaled(probes), centres.T[rows]])
-    own_rows = jnp.append(jnp.full(PROBES, -1), rows)
+    own_draws = jnp.append(jnp.full(PROBES, -1), draws[rows])
 
     def to_nearest(index: Array) -> Scalar:
-        others = tested & (jnp.arange(len(x)) != own_rows[index])
+        others = tested & (draws != own_draws[index])
         return jnp.min(squared_distances(points[index], centres), where=others, initial=jnp.inf)
 
     distances = batched_map(to_nearest, jnp.arange(len(points)), len(x))

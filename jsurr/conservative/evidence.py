@@ -49,7 +49,9 @@ class Evidence(eqx.Module):
 
     @property
     def draw_of_row(self) -> Int[Array, " n"]:
-        return np.arange(len(self.folds)) if self.draws is None else self.draws.astype(int)
+        if self.draws is None:
+            return np.arange(len(self.folds))
+        return on_host_if_known(self.draws).astype(int)
 
 
 class _Survey(NamedTuple):

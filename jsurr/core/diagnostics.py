@@ -117,13 +117,13 @@ _MESSAGES = {
         "the output's standard deviation. Add runs, or an input that is missing"
     ),
     Failure.TAIL_NOT_REACHED: (
-        "the level is too far in the tail: its probability is about {figure:.2g}, and too few of "
-        "the {runs:.0f} runs reach it. Choose a less extreme level, or add runs"
+        "the level is too far in the tail: too few of the {runs:.0f} runs reach it. Choose a less "
+        "extreme one"
     ),
     Failure.TOO_FEW_DRAWS: (
         "the {runs:.0f} runs are only {figure:.0f} independent draws, since a repeated point or a "
         "group counts once, and too few of those reach the tail. Choose a less extreme level, or "
-        "add runs at new points, in new groups if there are any"
+        "run new points or groups if the output can go that far"
     ),
     Failure.LIMIT_OUT_OF_REACH: (
         "the limit lies beyond all the outcomes that the runs point to, and runs cannot measure "

@@ -201,6 +201,9 @@ def test_an_estimate_with_no_bound_is_not_shown():
     risk = js.estimate_risk(PLANE, X / 3, output(X / 3), PAIR, js.AVaR(0.9))
     assert f"{risk.estimate:.5g}" not in str(risk)
     assert "real system" not in str(risk)
+    rare = js.estimate_risk(PLANE, X, output(X), PAIR, js.FailureProbability(5.0))
+    assert "too far in the tail" in rare.reason
+    assert f"{rare.estimate:.2g}" not in str(rare)
     figures = risk.as_dict()
     assert (figures["estimate"], figures["unsupported_estimate"]) == (None, risk.estimate)
 
