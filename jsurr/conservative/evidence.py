@@ -48,7 +48,7 @@ class Evidence(eqx.Module):
         return on_host_if_known(self.folds) >= 0
 
     @property
-    def draw_of_row(self) -> Int[Array, " n"]:
+    def draw_of_row(self) -> Int[Any, " n"]:
         if self.draws is None:
             return np.arange(len(self.folds))
         return on_host_if_known(self.draws).astype(int)
@@ -112,7 +112,7 @@ def _either(condition: Any, if_true: Callable[[], Any], if_false: Callable[[], A
 
 
 @compiled(light=True)
-def _survey(runs: Runs, families: Array | None, groups: Array | None) -> _Survey:
+def _survey(runs: Runs, given: Array | None, groups: Array | None) -> _Survey:
     (x, y, _), rows = scrub(*runs), jnp.arange(len(runs.x))
     present = present_rows(runs.y, runs.weights)
     points = point_of_row(x, present)
@@ -122,7 +122,7 @@ def _survey(runs: Runs, families: Array | None, groups: Array | None) -> _Survey
     offsets = jax.ops.segment_sum(weights * (y - y[points]), points, len(rows))
     means = Runs(runs.x, runs.y + offsets * safe_reciprocal(totals), totals)
 
-    families = (family_of_row(x, first) if families is None else families)[points]
+    families = (family_of_row(x, first) if given is None else given)[points]
     draws = points if groups is None else first_of_each(groups[points], present)
     axes, too_easy = find_axes(x, to_six_digits(x, first), first)
     return _Survey(
