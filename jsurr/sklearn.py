@@ -49,6 +49,9 @@ class SurrogateRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
         # To scikit-learn, a weight of 2 and a repeated row are the same thing.
         weights = as_weights(sample_weight, len(x))
         _, rows, copy_of = np.unique(np.c_[x, y], axis=0, return_index=True, return_inverse=True)
+        if len(np.unique(x, axis=0)) < len(rows):
+            # The output scatters at some point, so equal rows are runs of their own.
+            rows = copy_of = np.arange(len(x))
         with jax.enable_x64(True):
             model = map_per_run(lambda given: given.for_rows(rows, len(x)), model)
             surrogate = fit(model, x[rows], y[rows], np.bincount(copy_of.ravel(), weights))

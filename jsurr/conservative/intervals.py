@@ -7,9 +7,10 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Scalar
 
+from jsurr.conservative.draws import effective_draws, shares_by_draw
 from jsurr.conservative.evidence import gather_evidence
 from jsurr.core.fitting import as_model
-from jsurr.core.folds import as_folds
+from jsurr.core.folds import as_folds, as_groups
 from jsurr.core.model import Model
 from jsurr.core.surrogate import Surrogate, width
 from jsurr.models.levels import Levels
@@ -17,18 +18,20 @@ from jsurr.numerics.checks import as_choice, as_level, as_sample, as_weights
 from jsurr.numerics.compiling import compiled
 from jsurr.numerics.precision import require_x64
 from jsurr.numerics.rows import in_blocks
-from jsurr.risk.confidence import effective_size
 from jsurr.risk.tails import quantile
 
 _SIDES = {"upper": jnp.positive, "lower": jnp.negative, "both": jnp.abs}
 
 
-def safety_margin(errors: Any, level: float, side: str = "upper", weights: Any = None) -> Array:
+def safety_margin(
+    errors: Any, level: float, side: str = "upper", weights: Any = None, *, groups: Any = None
+) -> Array:
     """What a new point's error stays within, with probability ``level``.
 
     ``errors`` are y minus held-out predictions, (n,) or (n, q), with NaN for absent runs. Add the
     ``"upper"`` margin to a prediction, subtract the ``"lower"``, or go ``"both"`` ways. n errors
-    support a level of ``n / (n + 1)`` at most; beyond that the margin is infinite.
+    support a level of ``n / (n + 1)`` at most; beyond that the margin is infinite. Errors that
+    share a label in ``groups``, such as those of a repeated point, count as one.
 
     Examples:
         >>> errors = [-4, -3, -2, -1, 0, 1, 2, 3, 4]
@@ -38,19 +41,23 @@ def safety_margin(errors: Any, level: float, side: str = "upper", weights: Any =
     require_x64()
     errors = as_sample("errors", errors)
     weights = as_weights(weights, len(errors))
-    return _margins(errors.T, weights, as_level("level", level), as_choice("side", side, _SIDES))
+    level, side = as_level("level", level), as_choice("side", side, _SIDES)
+    return _margins(errors.T, weights, as_groups(groups, len(errors)), level, side)
 
 
-@compiled(3, light=True)
-def _margins(errors: Float[Array, "... n"], weights: Array, level: Scalar, side: str) -> Array:
-    def one(errors: Array, weights: Array) -> Scalar:
-        weights = jnp.where(jnp.isnan(errors), 0.0, weights)
-        weights /= jnp.sum(weights)
-        # The new point is one more of the errors, and may be the largest.
-        needed = level * (1 + 1 / effective_size(weights)) - 1e-12
+@compiled(4, light=True)
+def _margins(
+    errors: Float[Array, "... n"], weights: Array, draws: Array | None, level: Scalar, side: str
+) -> Array:
+    def one(errors: Array, weights: Array, draws: Array) -> Scalar:
+        weights = shares_by_draw(jnp.where(jnp.isnan(errors), 0.0, weights), draws)
+        # The new point is one more of the draws, and its error may be the largest.
+        needed = level * (1 + 1 / effective_draws(weights, draws)) - 1e-12
         return jnp.where(needed <= 1, quantile(_SIDES[side](errors), weights, needed), jnp.inf)
 
-    return jnp.vectorize(one, signature="(n),(n)->()")(*jnp.broadcast_arrays(errors, weights))
+    draws = jnp.arange(errors.shape[-1]) if draws is None else draws.astype(int)
+    rows = jnp.broadcast_arrays(errors, weights, draws)
+    return jnp.vectorize(one, signature="(n),(n),(n)->()")(*rows)
 
 
 class IntervalSurrogate(Surrogate):
@@ -60,6 +67,7 @@ class IntervalSurrogate(Surrogate):
     errors: Float[Array, " n"]  # held out
     weights: Float[Array, " n"]
     levels: Levels
+    draws: Float[Array, " n"] | None = None  # the repeats of a point share a label
 
     @property
     def dimension(self) -> int:
@@ -71,7 +79,7 @@ class IntervalSurrogate(Surrogate):
     def margin(self, level: float, side: str = "upper") -> Array:
         """``safety_margin`` of the held-out errors, for each output."""
         level, side = as_level("level", level), as_choice("side", side, _SIDES)
-        return _margins(self.errors, self.weights, level, side)
+        return _margins(self.errors, self.weights, self.draws, level, side)
 
     def interval(self, x: Any, level: float = 0.9) -> tuple[Array, Array]:
         """The low and high ends, shaped like the predictions; wider between a grid's levels."""
@@ -109,7 +117,12 @@ class WithIntervals(Model):
         found = gather_evidence(self.model, x, y, weights, self.folds)
         diagnostics = found.surrogate.diagnostics.unless_failed(found.diagnostics)
         return IntervalSurrogate(
-            diagnostics, found.surrogate, found.errors, weights * found.tested, found.levels
+            diagnostics,
+            found.surrogate,
+            found.errors,
+            weights * found.tested,
+            found.levels,
+            found.draws,
         )
 
     def workspace(self, runs: int, dimension: int) -> int:

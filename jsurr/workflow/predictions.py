@@ -40,7 +40,8 @@ def tabulate(
     untested, off_axes = np.zeros(len(x), bool), np.zeros(len(x), bool)
     for output, (name, fitted) in enumerate(zip(runs.output_names, fits, strict=True)):
         beyond, remote = places[pattern_of.flat[output]]
-        inside, outside = _margins(np.asarray(runs.x), fitted.errors, level)
+        draws = np.asarray(fitted.evidence.draw_of_row)[: fitted.runs]
+        inside, outside = _margins(np.asarray(runs.x), fitted.errors, level, draws)
         half = np.where(beyond.any(axis=1), outside, inside)
         if fitted.errors_within is not None:
             known = _in_a_known_family(runs, patterns[pattern_of.flat[output]], x)
@@ -103,12 +104,22 @@ def _in_a_known_family(runs: NamedRuns, present: np.ndarray, points: np.ndarray)
     return KDTree(np.unique(own, axis=0)).query(new)[0] < 1e-5
 
 
-def _margins(x: np.ndarray, errors: np.ndarray, level: float) -> tuple[float, float]:
-    """Within the runs' range; and beyond it, where only the runs at its edge were tested."""
+def _margins(
+    x: np.ndarray, errors: np.ndarray, level: float, draws: np.ndarray | None = None
+) -> tuple[float, float]:
+    """Within the runs' range; and beyond it, where only the runs at its edge were tested.
+
+    The errors of a repeated point count as one, or else those that share a label in ``draws``.
+    """
     tested = ~np.isnan(errors)
     at_edges = np.full_like(errors, np.nan)
-    at_edges[tested] = np.where(at_an_edge(x[tested]), errors[tested], np.nan)
-    inside, outside = np.asarray(safety_margin(np.c_[errors, at_edges], level, "both"))
+    points, point_of_row = np.unique(x[tested], axis=0, return_inverse=True)
+    at_edges[tested] = np.where(at_an_edge(points)[point_of_row.ravel()], errors[tested], np.nan)
+    if draws is None:
+        draws = np.unique(x, axis=0, return_inverse=True)[1].ravel()
+    inside, outside = np.asarray(
+        safety_margin(np.c_[errors, at_edges], level, "both", groups=draws)
+    )
     return inside, max(inside, outside)
 
 

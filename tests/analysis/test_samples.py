@@ -219,3 +219,28 @@ def test_advice_fits_what_was_done():
     assert "Check the limit" in unreachable
     assert "add runs" not in unreachable.lower()
     assert "suggest" not in by_rows(X, js.AVaR(0.999)).reason
+
+
+def test_an_interval_counts_a_repeated_point_or_a_group_once():
+    """Twenty draws support a level of 20 / 21, and at 0.9 they need 94.5 % of the errors."""
+    draws = np.arange(80) // 4
+    x, y = X[draws], output(X[draws]) + X[:, 0] / 100
+    fitted = js.fit(js.WithIntervals(PLANE), x, y)
+    expected = np.sort(np.abs(fitted.errors))[75]
+    assert (fitted.margin(0.9, "both"), fitted.margin(0.96)) == (expected, np.inf)
+    batches = table(x + 1e-3 * X).assign(batch=draws)
+    options = {"outputs": ["y"], "ignore": ["batch"], "groups": ["batch"], "model": PLANE}
+    project, new = js.Project.fit(batches, **options), table(np.zeros((1, 2)))
+    assert [project.predict(new, level).y_high.notna()[0] for level in (0.95, 0.96)] == [
+        True,
+        False,
+    ]
+
+
+def test_scikit_learn_keeps_the_equal_repeats_of_a_noisy_output():
+    from jsurr.sklearn import SurrogateRegressor
+
+    x, y = X[np.arange(80) // 10], 1.0 * (np.arange(80) % 10 == 9)
+    np.testing.assert_allclose(
+        SurrogateRegressor(js.Kriging()).fit(x, y).predict(x), 0.1, atol=1e-6
+    )
