@@ -24,6 +24,7 @@ from jsurr.risk.probabilities import Probability
 from jsurr.risk.sampling import as_samples, plain_resolution
 from jsurr.risk.smoothing import Smoothable
 from jsurr.risk.tails import quantile
+from jsurr.risk.wording import as_heading, other_side
 
 # A quantile or a probability is smoothed over about this share of its tail, which biases the
 # gradient by under 1 %.
@@ -58,15 +59,18 @@ class Propagated(_FromTail):
 
     estimate: Array
     standard_error: Array
+    measure: Measure
 
     @property
     def outputs(self) -> tuple[int, ...]:
         return self.estimate.shape
 
     def describe(self) -> str:
+        found = f"{self.estimate:.5g}, with a standard error of {self.standard_error:.2g}."
         if self.reason:
-            return wrap(f"No estimate. {self.reason}")
-        return f"{self.estimate:.5g}, with a standard error of {self.standard_error:.2g}"
+            found = f"no estimate. {self.reason}"
+        advice = other_side(self.measure.tail, in_a_project=False)
+        return f"{wrap(f'{as_heading(self.measure)}: {found}')}\n{advice}"
 
 
 class RiskGradient(_FromTail):
@@ -159,7 +163,7 @@ def _propagate(
             # Then only the points that were drawn without adaptation say how small it is.
             unknown = (tail_error > LARGEST_TAIL_ERROR) | (error == 0)
             error = jnp.where(unknown, jnp.maximum(error, plain_resolution(samples)), error)
-        return Propagated(estimate, error, tail_error=tail_error)
+        return Propagated(estimate, error, measure, tail_error=tail_error)
 
     return over_predictions(analyse, surrogate, inputs)
 

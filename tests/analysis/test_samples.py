@@ -244,3 +244,8 @@ def test_scikit_learn_keeps_the_equal_repeats_of_a_noisy_output():
     np.testing.assert_allclose(
         SurrogateRegressor(js.Kriging()).fit(x, y).predict(x), 0.1, atol=1e-6
     )
+
+
+def test_a_propagated_figure_says_its_side():
+    found = js.propagate(lambda x: x, PAIR, js.FailureProbability(-1, tail="lower"), samples=4096)
+    assert str(found).count("Chance that the output is below -1: 0.1") == 2
