@@ -62,7 +62,8 @@ def suggest(
     measure = Mean() if measure is None else as_measure(measure)
     if runs.y.ndim > 1:
         raise JsurrError(f"y has shape {runs.y.shape}. Suggest runs for one output at a time.")
-    predict = as_predictor(fit(surrogate, *runs) if isinstance(surrogate, Model) else surrogate)
+    fitted = fit(surrogate, *runs) if isinstance(surrogate, Model) else surrogate
+    predict = as_predictor(fitted, inputs)
     if outputs_of(predict, inputs):
         raise JsurrError("The surrogate has several outputs. Pass lambda x: surrogate(x)[:, 0].")
     sample_key, draw_key = jax.random.split(as_key(key))

@@ -32,6 +32,7 @@ from jsurr.inputs.design_variables import design_bounds, design_names
 from jsurr.inputs.designs import sobol_replicates
 from jsurr.inputs.joint import Inputs, as_inputs
 from jsurr.numerics.checks import as_confidence, as_count, as_instance, as_key
+from jsurr.numerics.snapshots import Current
 from jsurr.risk.quadrangles import Mean
 
 Cost = Callable[[Mapping[str, Scalar]], Scalar]
@@ -131,12 +132,11 @@ def optimize(
     )
 
 
-class _KnownCost(eqx.Module):
-    function: Cost = eqx.field(static=True)
-    names: tuple[str, ...] = eqx.field(static=True)
+def _known_cost(function: Cost, names: tuple[str, ...]) -> Current:
+    def cost(design: Array) -> Scalar:
+        return function(dict(zip(names, design, strict=True)))
 
-    def __call__(self, design: Array) -> Scalar:
-        return self.function(dict(zip(self.names, design, strict=True)))
+    return Current(cost, np.zeros(len(names)))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -162,7 +162,7 @@ class _Goals:
         if isinstance(self.minimize, RiskOf):
             cost = sampled(self.minimize)
         else:
-            cost = _KnownCost(self.minimize, design_names(self.inputs))
+            cost = _known_cost(self.minimize, design_names(self.inputs))
         risks = [sampled(limit) for limit in self.limits]
         return DesignProblem(cost, risks, self.ceilings, *design_bounds(self.inputs))
 

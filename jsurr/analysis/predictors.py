@@ -1,5 +1,6 @@
 """A fitted surrogate or a plain JAX function, as the argument of an analysis."""
 
+import operator
 from collections.abc import Callable
 from typing import Any
 
@@ -11,17 +12,30 @@ from jax.tree_util import Partial
 from jaxtyping import Array
 
 from jsurr.core.model import Model
+from jsurr.core.surrogate import Surrogate
 from jsurr.errors import JsurrError
 from jsurr.inputs.joint import Inputs
 from jsurr.numerics.checks import is_traced
+from jsurr.numerics.names import require_one_order
+from jsurr.numerics.snapshots import Snapshot
 
 
-def as_predictor(surrogate: Any) -> Any:
+def as_predictor(surrogate: Any, inputs: Inputs) -> Any:
     """A pytree, so that one compiled program serves every fit of a model."""
     if not callable(surrogate):
         found = "an unfitted model" if isinstance(surrogate, Model) else type(surrogate).__name__
         raise JsurrError(f"surrogate must be the result of js.fit, or a function, not {found}.")
-    return surrogate if isinstance(surrogate, eqx.Module | Partial) else Partial(surrogate)
+    if isinstance(surrogate, Surrogate):
+        fitted = [surrogate.input_names]
+        require_one_order({"the surrogate's inputs": fitted, "the inputs": [inputs.names]})
+        return surrogate
+    function = surrogate if isinstance(surrogate, eqx.Module | Partial) else Partial(surrogate)
+    return Partial(_call, Snapshot(operator.call, function, np.ones((3, len(inputs)))), function)
+
+
+def _call(snapshot: Snapshot, function: Callable[[Array], Array], x: Array) -> Array:
+    """The snapshot only keeps a function that has changed from getting its old program."""
+    return function(x)
 
 
 def outputs_of(surrogate: Any, inputs: Inputs) -> tuple[int, ...]:

@@ -144,8 +144,8 @@ def risk_gradient(
 
 def _checked(surrogate: Any, inputs: Any, measure: Any, key: Any, samples: Any) -> tuple[Any, ...]:
     require_x64()
-    measure = as_measure(measure)
-    return as_predictor(surrogate), as_inputs(inputs), measure, as_key(key), as_samples(samples)
+    measure, inputs = as_measure(measure), as_inputs(inputs)
+    return as_predictor(surrogate, inputs), inputs, measure, as_key(key), as_samples(samples)
 
 
 @compiled(4, spreads=True)

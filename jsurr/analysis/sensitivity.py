@@ -127,7 +127,7 @@ def sobol(
             "Sobol indices need independent inputs, and these are correlated. "
             "Use js.shapley(surrogate, inputs)."
         )
-    problem = (as_predictor(surrogate), inputs, as_key(key), as_samples(samples))
+    problem = (as_predictor(surrogate, inputs), inputs, as_key(key), as_samples(samples))
     variance, shares, errors = _settled(_sobol(*problem), weighted_sobol, *problem)
     require_finite(variance)
     # Sampling can carry an index a little past 0 or 1.
@@ -148,7 +148,8 @@ def shapley(
     variance. The surrogate is evaluated ``samples * (d + 1)`` times.
     """
     require_x64()
-    problem = (as_predictor(surrogate), as_inputs(inputs), as_key(key), as_samples(samples))
+    inputs = as_inputs(inputs)
+    problem = (as_predictor(surrogate, inputs), inputs, as_key(key), as_samples(samples))
     plain = _sampled(plain_shapley, *problem)
     variance, shares, errors = _settled(plain, weighted_shapley, *problem)
     require_finite(variance)

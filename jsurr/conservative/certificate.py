@@ -43,7 +43,7 @@ def certify(
     surrogate: Callable[[Any], Any], x: Any, y: Any, criterion: Criterion, weights: Any = None
 ) -> Certificate:
     """Check, with no tolerance, that the predictions at ``x`` do not under-estimate ``y``."""
-    x, y, weights = as_runs(x, y, weights)
+    x, y, weights = as_runs(x, y, weights, surrogate)
     predictions = surrogate(_points(x, weights))
     if predictions.shape != y.shape:
         raise JsurrError(f"y has shape {y.shape}, but the predictions have {predictions.shape}.")

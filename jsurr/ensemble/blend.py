@@ -66,14 +66,14 @@ class Blend(Surrogate):
 
     def reweighted(self, x: Any, y: Any, weighting: str = "press", weights: Any = None) -> "Blend":
         """The same members, weighted by their errors on a separate test set."""
-        runs, outputs = as_runs(x, y, weights), self.diagnostics.failure.shape
+        runs, outputs = as_runs(x, y, weights, self), self.diagnostics.failure.shape
         as_points(runs.x[:0], self.dimension)
         if runs.y.size != len(runs.y) * self.diagnostics.failure.size:
             raise JsurrError(f"y has shape {runs.y.shape}. Give {(len(runs.y), *outputs)}.")
         runs = runs._replace(y=runs.y.reshape(len(runs.y), *outputs))
         blend = _reweighted(self, runs, as_choice("weighting", weighting, RULES))
         blend.diagnostics.raise_failure("Weighting by the test set")
-        return blend
+        return blend.with_input_names(self.input_names)
 
 
 def usable(members: Sequence[Surrogate]) -> Bool[Array, " k"]:

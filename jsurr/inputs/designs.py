@@ -53,7 +53,7 @@ def sobol_design(inputs: Inputs, n: int, *, key: PRNGKeyArray) -> Float[Array, "
     return _sobol_design(as_inputs(inputs), as_count("n", n, 1), key)
 
 
-@partial(jax.jit, static_argnums=1)
+@compiled(1)
 def _sobol_design(inputs: Inputs, n: int, key: PRNGKeyArray) -> Array:
     shape = jax.ShapeDtypeStruct((n, len(inputs)), np.uint32)
     seed = jax.random.bits(key, dtype=np.uint32)

@@ -1,7 +1,7 @@
 """The named inputs of a simulation."""
 
+import functools
 from collections.abc import Callable, Mapping
-from functools import partial
 from typing import Any
 
 import equinox as eqx
@@ -16,8 +16,26 @@ from jsurr.inputs.copula import copula_factor
 from jsurr.inputs.distributions import Distribution
 from jsurr.inputs.variations import Design
 from jsurr.numerics.checks import as_count, as_floats, as_instance
+from jsurr.numerics.compiling import compiled
 from jsurr.numerics.inverses import inverse_upper
+from jsurr.numerics.names import in_order
 from jsurr.numerics.precision import EPSILON
+from jsurr.numerics.rows import in_blocks
+
+
+def _takes_points(method: Callable[[Any, Any], Array]) -> Callable[[Any, Any], Array]:
+    """Named columns are put in order, and a new number of points compiles nothing."""
+
+    @functools.wraps(method)
+    def checked(inputs: "Inputs", points: Any) -> Array:
+        points = as_floats("points", in_order(points, inputs.names))
+        if points.shape[-1:] != (len(inputs),):
+            raise JsurrError(
+                f"points has shape {points.shape}, but there are {len(inputs)} inputs."
+            )
+        return in_blocks(lambda rows: method(inputs, rows), points, len(inputs))
+
+    return checked
 
 
 class Inputs(eqx.Module):
@@ -73,12 +91,14 @@ class Inputs(eqx.Module):
     def independent(self) -> bool:
         return self.copula is None
 
+    @_takes_points
     def from_unit(self, points: Any) -> Float[Array, "... d"]:
         """Map uniform points of the unit cube to points that follow the inputs' distribution."""
         if self.independent:
             return self.quantiles(points)
-        return self.from_normal(ndtri(self._checked(points)))
+        return self.from_normal(ndtri(points))
 
+    @_takes_points
     def to_unit(self, points: Any) -> Float[Array, "... d"]:
         """The inverse of ``from_unit``."""
         levels = self.levels(points)
@@ -87,11 +107,12 @@ class Inputs(eqx.Module):
         scores = ndtri(jnp.clip(levels, EPSILON, 1 - EPSILON))
         return ndtr(scores @ inverse_upper(self.copula.T))
 
+    @_takes_points
     def from_normal(self, scores: Any) -> Float[Array, "... d"]:
         """Map independent standard normal scores to points that follow the distribution."""
-        scores = self._checked(scores)
         return self.from_own_scores(scores if self.copula is None else scores @ self.copula.T)
 
+    @_takes_points
     def from_own_scores(self, scores: Any) -> Float[Array, "... d"]:
         """From each input's own normal score, whatever the correlation."""
         return self._by_column(
@@ -101,10 +122,12 @@ class Inputs(eqx.Module):
     def replaced(self, distributions: tuple[Distribution, ...]) -> "Inputs":
         return eqx.tree_at(lambda inputs: inputs.distributions, self, distributions)
 
+    @_takes_points
     def quantiles(self, levels: Any) -> Float[Array, "... d"]:
         """Each input's own quantile, whatever the correlation."""
         return self._by_column(levels, lambda distribution, column: distribution.quantile(column))
 
+    @_takes_points
     def levels(self, points: Any) -> Float[Array, "... d"]:
         """The inverse of ``quantiles``."""
         return self._by_column(points, lambda distribution, column: distribution.ranks(column))
@@ -125,22 +148,16 @@ class Inputs(eqx.Module):
 
     def sample(self, n: int, *, key: PRNGKeyArray) -> Float[Array, "n d"]:
         """``n`` independent random points."""
-        return self._sample(as_count("n", n, 1), key)
-
-    @partial(jax.jit, static_argnums=1)
-    def _sample(self, n: int, key: PRNGKeyArray) -> Float[Array, "n d"]:
-        return self.from_normal(jax.random.normal(key, (n, len(self))))
-
-    def _checked(self, points: Any) -> Any:
-        points = as_floats("points", points)
-        if points.shape[-1:] != (len(self),):
-            raise JsurrError(f"points has shape {points.shape}, but there are {len(self)} inputs.")
-        return points
+        return _sample(self, as_count("n", n, 1), key)
 
     def _by_column(self, points: Any, convert: Callable[[Distribution, Any], Array]) -> Array:
-        points = self._checked(points)
         columns = [convert(each, points[..., j]) for j, each in enumerate(self.distributions)]
         return jnp.stack(columns, axis=-1)
+
+
+@compiled(1)
+def _sample(inputs: Inputs, n: int, key: PRNGKeyArray) -> Float[Array, "n d"]:
+    return inputs.from_normal(jax.random.normal(key, (n, len(inputs))))
 
 
 def _pairs(names: tuple[str, ...], copula: Any) -> dict[tuple[str, str], float]:

@@ -9,7 +9,6 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Scalar
 
-from jsurr.core.arguments import as_points
 from jsurr.core.diagnostics import Diagnostics, Failure
 from jsurr.core.fitting import as_model, fit_output
 from jsurr.core.model import HeldOut, Model
@@ -52,7 +51,7 @@ class Encoded(Wrapper):
         return jnp.where(_are_levels(point, self.counts), value, jnp.nan)
 
     def __call__(self, x: Any) -> Array:
-        if not is_traced(x := as_points(x, self.dimension)):
+        if not is_traced(x := self.as_points(x)):
             rows, counts = np.atleast_2d(x), np.array(self.counts)
             bad = (counts > 0) & ((rows < 0) | (rows >= counts) | (rows != np.round(rows)))
             reject_entries("x", rows, bad, "Give a category's level as 0, 1, 2 and so on.")

@@ -17,13 +17,16 @@ from jsurr.errors import JsurrError
 from jsurr.models.kriging import Kriging
 from jsurr.numerics.checks import as_count, as_floats, is_traced, reject_entries
 from jsurr.numerics.lapack import eigenpairs
+from jsurr.numerics.names import Named, column_names, in_order
+from jsurr.numerics.rows import in_blocks
 from jsurr.numerics.scaling import Scaling, safe_reciprocal
+from jsurr.numerics.trees import with_fields
 
 # Directions whose eigenvalues are closer than this share of the largest count as tied.
 TIED = 1e-12
 
 
-class ActiveSubspace(eqx.Module):
+class ActiveSubspace(Named):
     """The eigenvectors of the mean of ``grad f grad f'``, in standardised inputs."""
 
     eigenvalues: Float[Array, " d"]  # largest first
@@ -49,9 +52,13 @@ class ActiveSubspace(eqx.Module):
 
     def project(self, x: Any, dimensions: int = 1) -> Float[Array, "... k"]:
         """The coordinates of points along the leading directions."""
-        points = jnp.asarray(as_points(x, len(self.eigenvalues)))
-        standardised = self.scaling(points) if points.ndim == 1 else jax.vmap(self.scaling)(points)
-        return standardised @ self.directions[:, :dimensions]
+
+        def coordinates(points: Any) -> Array:
+            scale = self.scaling if points.ndim == 1 else jax.vmap(self.scaling)
+            return scale(jnp.asarray(points)) @ self.directions[:, :dimensions]
+
+        inputs = len(self.eigenvalues)
+        return in_blocks(coordinates, as_points(x, inputs, self.input_names), inputs)
 
 
 def active_subspace(x: Any, gradients: Any, weights: Any = None) -> ActiveSubspace:
@@ -62,17 +69,18 @@ def active_subspace(x: Any, gradients: Any, weights: Any = None) -> ActiveSubspa
         >>> active_subspace(x, np.tile([0.0, 2.0, 0.0], (50, 1))).directions[:, 0]
         Array([0., 1., 0.], dtype=float64)
     """
-    x, rows, weights = as_runs(x, np.zeros(np.shape(x)[:1]), weights)
+    names = getattr(gradients, "input_names", ()) or column_names(x)
+    x, rows, weights = as_runs(x, np.zeros(np.shape(x)[:1]), weights, gradients)
     x, _, weights = scrub(x, rows, weights)
     slopes = jax.vmap(jax.jacrev(gradients))(x) if callable(gradients) else gradients
-    slopes = as_floats("gradients", slopes)
+    slopes = as_floats("gradients", in_order(slopes, names))
     if len(slopes.shape) == 0 or len(slopes) != len(x) or slopes.size != x.size:
         raise JsurrError(f"The gradients have shape {slopes.shape}. Give one output's: {x.shape}.")
     slopes = slopes.reshape(x.shape)
     if not is_traced(slopes, weights):
         bad = ~np.isfinite(slopes) & np.asarray(weights > 0)[:, None]
         reject_entries("gradients", slopes, bad, "Remove that run, or give it the weight 0.")
-    return ActiveSubspace.of(x, jnp.asarray(slopes), weights)
+    return with_fields(ActiveSubspace.of(x, jnp.asarray(slopes), weights), input_names=names)
 
 
 class Projected(Wrapper):

@@ -10,6 +10,7 @@ from jaxtyping import Array
 from jsurr.core.arguments import as_points
 from jsurr.inputs.distributions import Uniform
 from jsurr.inputs.joint import Inputs
+from jsurr.numerics.rows import in_blocks
 
 
 @dataclasses.dataclass(frozen=True)
@@ -35,7 +36,8 @@ class Problem:
     reference: Reference = dataclasses.field(default_factory=Reference)
 
     def __call__(self, x: Any) -> Array:
-        return self.formula(*jnp.asarray(as_points(x, len(self.inputs))).T)
+        points = as_points(x, len(self.inputs), self.inputs.names)
+        return in_blocks(lambda rows: self.formula(*jnp.asarray(rows).T), points, len(self.inputs))
 
 
 def box(**ranges: tuple[float, float]) -> dict[str, Uniform]:

@@ -31,12 +31,12 @@ def plot_tails(
     AVaR curve does. ``surrogates`` is one, or several by name; an array of predictions will do
     too. It returns a matplotlib figure, and draws in ``figure`` if that is given.
     """
-    x, y, weights = as_runs(x, y, weights)
+    named: Any = surrogates if isinstance(surrogates, Mapping) else {"surrogate": surrogates}
+    x, y, weights = as_runs(x, y, weights, list(named.values()))
     if y.size != len(y):
         raise JsurrError(f"y has shape {y.shape}. Plot one output at a time.")
     present = (weights > 0) & ~np.isnan(y.ravel())
     x, y, weights = x[present], y.ravel()[present], weights[present]
-    named: Any = surrogates if isinstance(surrogates, Mapping) else {"surrogate": surrogates}
     predicted: Any = (s(x) if callable(s) else np.asarray(s)[present] for s in named.values())
     samples = [y, *map(np.ravel, predicted)]
     if any(len(sample) != len(y) for sample in samples):

@@ -15,6 +15,7 @@ from jsurr.numerics.checks import as_non_negative, as_positive
 from jsurr.numerics.precision import require_x64
 from jsurr.numerics.roots import increasing_root
 from jsurr.numerics.scaling import safe_reciprocal, safe_sqrt
+from jsurr.numerics.snapshots import Current
 from jsurr.risk.measure import RiskMeasure
 
 
@@ -136,7 +137,7 @@ class Quadrangle(QuadrangleMeasure):
         3.5
     """
 
-    function: Callable[[Array], Array] = eqx.field(static=True)
+    current: Current
     is_utility: bool = eqx.field(static=True)
 
     def __init__(
@@ -150,7 +151,7 @@ class Quadrangle(QuadrangleMeasure):
         function = regret or utility
         if not callable(function) or (regret and utility):
             raise JsurrError("Quadrangle takes one function: regret= or utility=.")
-        self.function, self.is_utility, self.tail = function, regret is None, tail
+        self.current, self.is_utility, self.tail = Current(function, 0.0), regret is None, tail
         sizes = np.geomspace(1e-6, 1e6, 25)
         probes = np.concatenate([-sizes[::-1], [0.0], sizes])
         with jax.ensure_compile_time_eval():
@@ -160,6 +161,10 @@ class Quadrangle(QuadrangleMeasure):
                 "A regret needs v(0) = 0 and v(z) >= z, and a utility u(0) = 0 and u(z) <= z. "
                 "Shift and scale it so that it passes through 0 with a slope of 1."
             )
+
+    @property
+    def function(self) -> Callable[[Array], Array]:
+        return self.current.function
 
     def _regret(self, value: Scalar) -> Scalar:
         return -self.function(-value) if self.is_utility else self.function(value)

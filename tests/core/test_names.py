@@ -72,3 +72,26 @@ def test_new_names_compile_nothing():
         for runs in (RUNS.add_prefix("other "), RUNS.to_numpy()):
             np.testing.assert_allclose(js.fit(PLANE, runs, Y)(runs), Y)
     assert not compilations
+
+
+def test_calls_that_take_a_surrogate_and_runs_match_by_name():
+    y = np.sin(Y / 20)
+    blend = js.fit(js.Ensemble([PLANE, js.ResponseSurface(0)], "equal"), RUNS, y)
+    calls = [
+        lambda x: js.certify(blend, x, y, js.FSD()).margin,
+        lambda x: blend.reweighted(x, y)(x),
+        lambda x: js.plot_tails(blend, x, y).axes[1].lines[1].get_ydata(),
+        lambda x: js.active_subspace(x, blend).project(x),
+        INPUTS.to_unit,
+    ]
+    for call in calls:
+        np.testing.assert_array_equal(call(SHUFFLED), call(RUNS.to_numpy()))
+    with pytest.raises(js.JsurrError, match="Use one order"):
+        js.sobol(js.fit(PLANE, SHUFFLED, Y), INPUTS)
+
+
+def test_a_category_is_found_by_name():
+    runs = pd.DataFrame({"kind": [0, 1, 0, 1], "size": [0, 0, 1, 1]})
+    fitted = js.fit(js.WithCategories(PLANE, {0: 2}), runs, [0, 5, 1, 6])
+    assert float(fitted({"size": 0.5, "kind": 1})) == pytest.approx(5.5)
+    np.testing.assert_allclose(fitted(runs[["size", "kind"]]), [0, 5, 1, 6], atol=1e-9)
