@@ -43,7 +43,8 @@ def write_report(
     With design variables, it gives the risk at ``design``, and none without one.
     """
     runs = as_instance("project", project, Project, "js.Project.fit(...)").runs
-    check_destination(Path(path), [])
+    path = Path(path).absolute()  # the working folder may change before the page is ready
+    check_destination(path, [])
     risks = {}
     if measures or design or not design_names(runs.inputs):
         progress("Bounding the risk", 0.0)

@@ -22,7 +22,7 @@ from jsurr.conservative.evidence import Evidence
 from jsurr.conservative.randomness import Sample
 from jsurr.core.arguments import Runs, as_runs
 from jsurr.core.model import Model
-from jsurr.core.surrogate import Surrogate
+from jsurr.core.surrogate import Surrogate, width
 from jsurr.errors import JsurrError
 from jsurr.inputs.design_variables import as_design
 from jsurr.io.frames import Frame, framed, is_frame, is_record
@@ -32,6 +32,7 @@ from jsurr.io.tables.points import read_points
 from jsurr.io.tables.runs import read_runs
 from jsurr.numerics.checks import as_choice, as_confidence, as_names, as_seed, seeded_key
 from jsurr.numerics.precision import require_x64
+from jsurr.numerics.rows import in_blocks
 from jsurr.risk.names import parse_criterion, parse_measure
 from jsurr.workflow.outputs import (
     FittedOutput,
@@ -163,21 +164,27 @@ class Project:
     def dimension(self) -> int:
         return len(self.runs.input_names)
 
-    @property
+    @functools.cached_property
     def surrogates(self) -> list[Surrogate]:
         """What predicts each output: the conservative fit, if one was asked for."""
-        return [
+        chosen = [
             each.conservative.surrogate
             if each.conservative and self.settings.conservative
             else each.evidence.surrogate
             for each in self.outputs
         ]
+        return [each.with_input_names(self.runs.input_names) for each in chosen]
 
     def __call__(self, x: Any) -> Array:
         if is_frame(table := framed(x)):
             points = read_points(table, self.runs).x
             x = points[0] if is_record(x) else points
-        return jnp.stack([surrogate(x) for surrogate in self.surrogates], axis=-1)
+        surrogates = self.surrogates
+
+        def outputs(points: Any) -> Array:
+            return jnp.stack([surrogate(points) for surrogate in surrogates], axis=-1)
+
+        return in_blocks(outputs, surrogates[0].as_points(x), width(surrogates[0]))
 
     def predict(self, table: Source, level: float = 0.9, *, sheet: str | None = None) -> Frame:
         """Each row's outputs, their intervals, and whether it extrapolates.

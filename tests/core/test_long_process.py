@@ -31,6 +31,8 @@ def test_a_new_number_of_points_compiles_nothing():
     calls = [
         process,
         process.variance,
+        project,
+        js.Inputs({"a": js.Normal(0, 1), "b": js.Uniform(0, 2)}).from_unit,
         lambda new: tested.interval(new)[1],
         SurrogateRegressor(js.ResponseSurface(1)).fit(x, y).predict,
         lambda new: project.predict(pd.DataFrame(new, columns=["a", "b"]))["y_high"],
