@@ -75,11 +75,14 @@ class Levels(eqx.Module):
         a multiple of the sag that the neighbouring levels show. Two levels show no sag, so the
         doubt between them is infinite. So it is off the axes of a one-at-a-time sweep.
         """
-        off_axes = np.zeros(points.shape[:-1]) if self.axes is None else self.axes.doubts(points)
-        if self.absent:
-            return off_axes
-        between = in_blocks(lambda rows: _doubts(self, surrogate, rows), points, width(surrogate))
-        return between + off_axes
+
+        def off_axes(rows: Any) -> Any:
+            return np.zeros(rows.shape[:-1]) if self.axes is None else self.axes.doubts(rows)
+
+        def in_all(rows: Any) -> Any:
+            return _doubts(self, surrogate, rows) + off_axes(rows)
+
+        return off_axes(points) if self.absent else in_blocks(in_all, points, width(surrogate))
 
     def typical_error(self, surrogate: Surrogate, x: np.ndarray, columns: list[int]) -> float:
         """At runs whose values in these columns are drawn afresh, evenly over their range."""
