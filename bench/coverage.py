@@ -21,7 +21,7 @@ from bench.risk_problems import DESIGNS, SET_ASIDE, SIMULATORS, runs, true_risks
 from bench.tables import print_header, print_row
 from jsurr.analysis.risk_bound import bound_risks
 from jsurr.conservative.calibrated import SAMPLES
-from jsurr.core.arguments import Runs
+from jsurr.data.runs import Runs
 
 SIZES = (30, 80, 300)
 ADAPTED = ("truss", "borehole", "resonance", *SET_ASIDE)

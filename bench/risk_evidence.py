@@ -9,6 +9,7 @@ import jsurr as js
 from bench.cache import CACHE
 from bench.risk_problems import SIMULATORS, runs
 from jsurr.conservative.evidence import gather_evidence
+from jsurr.data.runs import Runs
 
 MODELS = {
     "linear PCE": lambda inputs: js.PCE(inputs, degree=1),
@@ -27,7 +28,7 @@ def fitted_designs(model, name, design, n):
         found = pickle.loads(path.read_bytes())
     else:
         settings, weights = MODELS[model](SIMULATORS[name].inputs), np.ones(n)
-        found = [_gather(settings, x, y, weights) for x, y in zip(xs, ys, strict=True)]
+        found = [_gather(settings, Runs(x, y, weights)) for x, y in zip(xs, ys, strict=True)]
         if model in ("Auto", "Kriging"):
             path.write_bytes(pickle.dumps(jax.device_get(found)))
     return zip(xs, ys, found, strict=True)

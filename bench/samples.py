@@ -27,7 +27,7 @@ PAIR = js.Inputs({"a": js.Normal(0, 1), "b": js.Normal(0, 1)})
 
 
 def is_refused(x, y):
-    return bool(survey_sample(as_runs(x, y, None), None, random_sample=False).failure)
+    return bool(survey_sample(as_runs(x, y, None), random_sample=False).failure)
 
 
 def history(method, random, dimension):

@@ -10,9 +10,10 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from jsurr.conservative.model import Conservative
 from jsurr.conservative.smoothed_fit import QUICK_START, Lagrangian
-from jsurr.core.fitting import fit
+from jsurr.core.arguments import as_runs
+from jsurr.core.fitting import as_model, fit_checked
+from jsurr.core.given import move_to_runs
 from jsurr.core.model import Model
-from jsurr.core.per_run import PerRun, map_per_run
 from jsurr.ensemble.auto import Auto
 from jsurr.errors import JsurrError
 from jsurr.models.categories import WithCategories
@@ -53,8 +54,9 @@ class SurrogateRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
             # The output scatters at some point, so equal rows are runs of their own.
             rows = copy_of = np.arange(len(x))
         with jax.enable_x64(True):
-            model = map_per_run(lambda given: given.for_rows(rows, len(x)), model)
-            surrogate = fit(model, x[rows], y[rows], np.bincount(copy_of.ravel(), weights))
+            model, runs = move_to_runs(as_model(model), as_runs(x, y, weights, model))
+            distinct = runs.at_rows(rows)._replace(weights=np.bincount(copy_of.ravel(), weights))
+            surrogate = fit_checked(model, distinct)
             # JAX would unpickle its own arrays as 32-bit ones.
             self.surrogate_ = jax.device_get(surrogate)
         return self
@@ -119,7 +121,7 @@ def _arguments(part: Any) -> dict[str, Any]:
     arguments |= _held_in_another_form(part)
     if set(arguments) != set(names):
         return {}  # a class of the user's that does not keep its arguments
-    return {k: v.values if isinstance(v, PerRun) else v for k, v in arguments.items()}
+    return arguments
 
 
 def _held_in_another_form(part: Any) -> dict[str, Any]:

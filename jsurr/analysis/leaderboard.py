@@ -12,8 +12,8 @@ from jsurr.core.arguments import as_runs
 from jsurr.core.cross_validation import CrossValidation, validate
 from jsurr.core.display import Listing, wrap
 from jsurr.core.fitting import as_models
+from jsurr.core.given import move_to_runs
 from jsurr.core.model import Model
-from jsurr.core.per_run import for_output
 
 
 class Rank(NamedTuple):
@@ -64,15 +64,12 @@ def leaderboard(
         >>> leaderboard(models, [0, 1, 2, 3], [0, 2, 4, 7]).best.label
         'ResponseSurface (degree 1)'
     """
-    models, runs = as_models("leaderboard", models), as_runs(x, y, weights, models)
-    columns = runs.y.reshape(len(runs.y), -1).T
+    models, runs = as_models("leaderboard", models), as_runs(x, y, weights, models, groups)
+    moved = [move_to_runs(model, runs) for model in models]
 
     def board(output: int) -> Leaderboard:
-        own = runs._replace(y=columns[output])
-        results = [
-            validate(for_output(m, output, len(columns)), own, folds, groups) for m in models
-        ]
+        results = [validate(model, own.of_output(output), folds) for model, own in moved]
         results = jax.device_get(results)
         return Leaderboard([Rank(models[i], results[i]) for i in ranked(models, results)])
 
-    return board(0) if runs.y.ndim == 1 else [board(output) for output in range(len(columns))]
+    return board(0) if runs.y.ndim == 1 else [board(output) for output in range(runs.y.shape[1])]

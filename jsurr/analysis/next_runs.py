@@ -12,11 +12,12 @@ from jax.scipy.special import log_ndtr
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from jsurr.analysis.predictors import as_predictor, outputs_of, require_finite
-from jsurr.core.arguments import Runs, as_runs
-from jsurr.core.fitting import fit, fit_output
+from jsurr.core.arguments import as_runs
+from jsurr.core.fitting import fit_checked, fit_output
 from jsurr.core.model import Model
 from jsurr.core.outcomes import Outcomes, sample_outcomes
 from jsurr.core.padding import pad
+from jsurr.data.runs import Runs
 from jsurr.ensemble.auto import TUNING_RUNS
 from jsurr.errors import JsurrError
 from jsurr.inputs.joint import Inputs, as_inputs
@@ -62,7 +63,7 @@ def suggest(
     measure = Mean() if measure is None else as_measure(measure)
     if runs.y.ndim > 1:
         raise JsurrError(f"y has shape {runs.y.shape}. Suggest runs for one output at a time.")
-    fitted = fit(surrogate, *runs) if isinstance(surrogate, Model) else surrogate
+    fitted = fit_checked(surrogate, runs) if isinstance(surrogate, Model) else surrogate
     predict = as_predictor(fitted, inputs)
     if outputs_of(predict, inputs):
         raise JsurrError("The surrogate has several outputs. Pass lambda x: surrogate(x)[:, 0].")
@@ -79,7 +80,7 @@ def suggest(
 def _choose(
     runs: Runs, points: Array, outcomes: Outcomes, measure: Measure, key: PRNGKeyArray, n: int
 ) -> tuple[Array, Any]:
-    process: Any = fit_output(GUIDE, *runs)
+    process: Any = fit_output(GUIDE, runs)
     points, (values, weights) = jax.lax.collapse(points, 0, 2), outcomes.pooled()
     # The floor keeps the batch spread out when the runs leave no doubt at all.
     variances = process.variance(points, noise=False) + 1e-300

@@ -22,11 +22,12 @@ from jsurr.analysis.risk_bound import bound_risks, fit_and_test
 from jsurr.analysis.risk_estimate import RiskEstimate
 from jsurr.conservative.calibrated import SAMPLES
 from jsurr.conservative.evidence import Evidence
-from jsurr.core.arguments import Runs, as_runs
+from jsurr.core.arguments import as_runs
 from jsurr.core.display import wrap
 from jsurr.core.fitting import as_model
+from jsurr.core.given import move_to_runs
 from jsurr.core.model import Model
-from jsurr.core.per_run import for_output
+from jsurr.data.runs import Runs
 from jsurr.errors import JsurrError
 from jsurr.inputs.design_variables import design_bounds, design_names
 from jsurr.inputs.designs import sobol_replicates
@@ -109,15 +110,15 @@ def optimize(
         key: for the samples and the starts. None is a fixed key.
         starts: how many searches run side by side.
     """
-    model, runs = as_model(model), as_runs(x, y, None, (model, inputs))
-    columns = runs.y.reshape(len(runs.y), -1).T
+    model, runs = move_to_runs(as_model(model), as_runs(x, y, None, (model, inputs)))
+    outputs = runs.y.size // len(runs.y)
 
     @cache
     def tested(output: int) -> tuple[Evidence, Runs]:
-        if output >= len(columns):
-            raise JsurrError(f"There is no output {output}: y has {len(columns)}, counted from 0.")
-        own = runs._replace(y=columns[output])
-        return fit_and_test(for_output(model, output, len(columns)), own), own
+        if output >= outputs:
+            raise JsurrError(f"There is no output {output}: y has {outputs}, counted from 0.")
+        own = runs.of_output(output)
+        return fit_and_test(model, own), own
 
     inputs = as_inputs(inputs).matching(runs.x.shape[1])
     return optimize_tested(

@@ -23,14 +23,15 @@ from jsurr.conservative.support import (
     check_spread,
     check_support,
 )
-from jsurr.core.arguments import Runs, as_runs
+from jsurr.core.arguments import as_runs
 from jsurr.core.diagnostics import Failure
-from jsurr.core.fitting import as_model, fit, over_outputs, scrub
-from jsurr.core.folds import Folds, as_folds, as_groups
+from jsurr.core.fitting import as_model, fit_checked, over_outputs
+from jsurr.core.folds import Folds, as_folds
 from jsurr.core.many_fits import on_host_if_known, stacked
 from jsurr.core.model import Model
 from jsurr.core.padding import pad, pad_runs, padded_size
 from jsurr.core.surrogate import Surrogate
+from jsurr.data.runs import Runs, scrub
 from jsurr.data.stand_ins import without_stand_ins
 from jsurr.data.ties import reject_unstated_ties
 from jsurr.errors import JsurrError
@@ -102,7 +103,7 @@ def estimate_risk(
         >>> bool(truss.reference.avar[0.9] < risk.upper < 0.106), risk.reason
         (True, None)
     """
-    model, runs = as_model(model), as_runs(x, y, weights, (model, inputs))
+    model, runs = as_model(model), as_runs(x, y, weights, (model, inputs), groups)
     several = isinstance(measure, Sequence)
     measures = as_bounded_measures(measure if several else [measure])
     inputs = None if inputs is None else as_inputs(inputs).matching(runs.x.shape[1])
@@ -112,15 +113,15 @@ def estimate_risk(
         as_samples(samples),
         as_design(inputs, design),
     )
-    runs = runs._replace(y=without_stand_ins(*runs, as_names(failed)))
+    runs = runs._replace(y=without_stand_ins(runs, as_names(failed)))
     if inputs is not None and not is_traced(runs.x, runs.weights, inputs):
         reject_unstated_ties(runs.x[runs.weights > 0], inputs)
     if inputs is None:
-        surrogate = fit(model, *runs)
-        sample = survey_sample(runs, groups, random_sample)
+        surrogate = fit_checked(model, runs)
+        sample = survey_sample(runs, random_sample)
         estimates = bound_by_rows(surrogate, runs, sample, measures, settings[0])
     else:
-        evidence = fit_and_test(model, runs, as_folds(folds), families=groups, groups=groups)
+        evidence = fit_and_test(model, runs, as_folds(folds))
         estimates = bound_risks(evidence, runs, inputs, measures, *settings)
     estimates = [each.by(model.label) for each in estimates]
     return estimates if several else estimates[0]
@@ -133,33 +134,27 @@ def as_bounded_measures(measures: Any) -> list[Measure]:
 
 
 def fit_and_test(
-    model: Model, runs: Runs, folds: int | None = None, families: Any = None, groups: Any = None
+    model: Model, runs: Runs, folds: int | None = None, families: Any = None
 ) -> Evidence:
     """The evidence for each output, which any number of measures can use. Its rows are padded.
 
-    ``families`` labels the runs that are held out together, and ``groups`` those of one draw.
+    ``families`` labels the runs that are held out together. By default the runs' groups do.
     """
-    count = len(runs.x)
+    families = runs.groups if families is None else families
     if folds is not None or families is not None:
-        families = Folds.of(count, folds, families).groups
+        families = Folds.of(len(runs.x), folds, families).groups
     model, runs = pad(model, runs)
-    labels = (_padded_labels(each, count, len(runs.x)) for each in (families, groups))
-    evidence = _gather(model, runs, folds, *labels)
+    families = None if families is None else np.resize(families, len(runs.x))
+    evidence = _gather(model, runs, folds, families)
     evidence.surrogate.diagnostics.raise_failure(model.label)
     return evidence
 
 
-def _padded_labels(labels: Any, count: int, size: int) -> np.ndarray | None:
-    labels = as_groups(labels, count)
-    return None if labels is None else np.resize(labels, size)
-
-
 @stepwise(2)
-def _gather(model: Model, runs: Runs, folds: int | None, families: Any, groups: Any) -> Evidence:
-    def for_output(model: Model, own: Runs) -> Evidence:
-        return gather_evidence(model, *own, folds, families, groups)
-
-    return over_outputs(for_output, model, runs)
+def _gather(model: Model, runs: Runs, folds: int | None, families: Any) -> Evidence:
+    return over_outputs(
+        lambda model, own: gather_evidence(model, own, folds, families), model, runs
+    )
 
 
 def bound_risks(
@@ -185,13 +180,10 @@ def bound_risks(
     return _each_output(for_output, evidence, runs)
 
 
-def survey_sample(runs: Runs, groups: Any, random_sample: bool) -> Sample:
+def survey_sample(runs: Runs, random_sample: bool) -> Sample:
     """The draws among the rows, and whether they are random. Give it every output of the table."""
-    count, size = len(runs.x), padded_size(len(runs.x))
-    labels = _padded_labels(groups, count, size)
-    return survey_rows(
-        pad_runs(runs, size), labels, bool(as_choice("random_sample", random_sample, (False, True)))
-    )
+    vouched = bool(as_choice("random_sample", random_sample, (False, True)))
+    return survey_rows(pad_runs(runs, padded_size(len(runs.x))), vouched)
 
 
 def bound_by_rows(

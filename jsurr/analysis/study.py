@@ -10,13 +10,14 @@ import jax.numpy as jnp
 import numpy as np
 
 from jsurr.analysis.leaderboard import ranked
-from jsurr.core.arguments import Runs, as_runs
+from jsurr.core.arguments import as_runs
 from jsurr.core.cross_validation import validate
 from jsurr.core.display import Listing, wrap
 from jsurr.core.folds import Folds, affordable_folds, as_groups
 from jsurr.core.many_fits import reporting
 from jsurr.core.model import Model
 from jsurr.core.padding import padded_size
+from jsurr.data.runs import Runs
 from jsurr.ensemble.auto import MOST_EXACT_RUNS
 from jsurr.ensemble.model import Ensemble
 from jsurr.ensemble.weighting import press_weights
@@ -106,7 +107,7 @@ def study(x: Any, y: Any, *, groups: Any = None, progress: Progress = quietly) -
     Runs that share a label in ``groups`` are held out together; None finds their ``families``.
     ``progress`` is called with the task in hand and the share of the whole job that is done.
     """
-    x, y, _ = as_runs(x, y, None)
+    x, y, *_ = as_runs(x, y, None)
     if y.ndim != 1:
         raise JsurrError(f"y has shape {y.shape}. A study takes one output, of shape (runs,).")
     failed, groups = np.isnan(y), as_groups(families(x) if groups is None else groups, len(y))
@@ -114,14 +115,14 @@ def study(x: Any, y: Any, *, groups: Any = None, progress: Progress = quietly) -
     require_enough_runs(x, int(failed.sum()))
     models, folds, units = portfolio(*x.shape), affordable_folds(len(y)), len(set(groups))
     folds, groups = folds and min(folds, units), None if units == len(y) else groups
-    runs, validations = Runs(x, y, np.ones(len(y))), []
+    runs, validations = Runs(x, y, np.ones(len(y)), groups), []
     for index, model in enumerate(models):
 
         def report(share: float, model: Model = model, index: int = index) -> None:
             progress(model.label, (index + share) / len(models))
 
         with reporting(report):
-            validations.append(validate(model, runs, folds, groups))
+            validations.append(validate(model, runs, folds))
 
     rmse, order = np.array([each.rmse for each in validations]), ranked(models, validations)
 

@@ -14,13 +14,13 @@ from jsurr.conservative.margin import margin
 from jsurr.conservative.observations import Observations, observe, of_similar_runs
 from jsurr.conservative.plausible import plausible_values
 from jsurr.conservative.support import check_failed_runs, check_support
-from jsurr.core.arguments import Runs
-from jsurr.core.diagnostics import Diagnostics
 from jsurr.core.fitting import as_model
 from jsurr.core.folds import as_folds
+from jsurr.core.given import ModelOfRuns
 from jsurr.core.model import Model
 from jsurr.core.outcomes import Outcomes, sample_outcomes
-from jsurr.core.surrogate import Shifted, Surrogate
+from jsurr.core.surrogate import Shifted
+from jsurr.data.runs import Runs
 from jsurr.errors import JsurrError
 from jsurr.inputs.design_variables import as_design, at_design
 from jsurr.inputs.joint import Inputs, as_inputs, inputs_within
@@ -71,7 +71,7 @@ class CalibratedSurrogate(Shifted):
     """Its ``shift`` is the margin."""
 
 
-class Calibrated(Model):
+class Calibrated(ModelOfRuns):
     """``model`` plus the margin of ``estimate_risk``, so that its risk bounds the real system's.
 
     Where the runs support no bound, the fit fails and says why.
@@ -104,14 +104,17 @@ class Calibrated(Model):
         self.confidence, self.folds = as_confidence(confidence), as_folds(folds)
         self.inputs = None if inputs is None else as_inputs(inputs)
 
-    def train(self, x: Array, y: Array, weights: Array) -> CalibratedSurrogate:
-        evidence = gather_evidence(self.model, x, y, weights, self.folds)
-        runs, inputs, sign = Runs(x, y, weights), self._inputs(x.shape[1]), self.criterion.sign
+    def fit_runs(self, runs: Runs) -> CalibratedSurrogate:
+        evidence = gather_evidence(self.model, runs, self.folds)
+        inputs, sign = self._inputs(runs.x.shape[1]), self.criterion.sign
         if inputs is None:
+            x, _, weights = runs.scrubbed()
             points = jnp.vstack([x, x + (STRETCH - 1) * (x - (weights @ x)[None])])
             shares = jnp.append((1 - STRETCHED_SHARE) * weights, STRETCHED_SHARE * weights)
             outcomes = Outcomes(sign * evidence.surrogate(points)[None], shares[None])
             seen = observe(evidence, runs, sign, points[None], outcomes)
+            found = check_failed_runs(seen.diagnostics, evidence.surrogate, runs, sign)
+            seen = seen._replace(diagnostics=found)
         else:
             as_design(inputs, None)
             key = jax.random.key(0)
@@ -119,11 +122,6 @@ class Calibrated(Model):
         level = (self.criterion.tail_share(*seen.outcomes.pooled()), jnp.asarray(self.confidence))
         shift = sign * margin(seen, *level).total
         return CalibratedSurrogate(check_support(seen, *level), evidence.surrogate, shift)
-
-    def review(self, fitted: Surrogate, x: Array, y: Array, weights: Array) -> Diagnostics:
-        return check_failed_runs(
-            fitted.diagnostics, fitted, Runs(x, y, weights), self.criterion.sign
-        )
 
     def _inputs(self, dimension: int) -> Inputs | None:
         if self.inputs is not None:

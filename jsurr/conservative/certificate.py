@@ -9,7 +9,8 @@ from jaxtyping import Array, Scalar
 
 from jsurr.core.arguments import as_runs
 from jsurr.core.display import Readable
-from jsurr.core.fitting import present_rows, scrub, valid_data
+from jsurr.core.fitting import valid_data
+from jsurr.data.runs import present_rows, scrub
 from jsurr.errors import JsurrError
 from jsurr.numerics.checks import as_instance
 from jsurr.numerics.compiling import compiled
@@ -43,7 +44,7 @@ def certify(
     surrogate: Callable[[Any], Any], x: Any, y: Any, criterion: Criterion, weights: Any = None
 ) -> Certificate:
     """Check, with no tolerance, that the predictions at ``x`` do not under-estimate ``y``."""
-    x, y, weights = as_runs(x, y, weights, surrogate)
+    x, y, weights, *_ = as_runs(x, y, weights, surrogate)
     predictions = surrogate(_points(x, weights))
     if predictions.shape != y.shape:
         raise JsurrError(f"y has shape {y.shape}, but the predictions have {predictions.shape}.")

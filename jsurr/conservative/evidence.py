@@ -10,15 +10,15 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
 from jsurr.conservative.draws import count_draws, first_of_each
-from jsurr.core.arguments import Runs
 from jsurr.core.diagnostics import Diagnostics
-from jsurr.core.fitting import fit_output, present_rows, scrub
-from jsurr.core.folds import Folds
+from jsurr.core.fitting import fit_output
+from jsurr.core.folds import Folds, from_zero
 from jsurr.core.many_fits import on_host_if_known
 from jsurr.core.model import HeldOut, Model
 from jsurr.core.refits import closed_form, deal, refit_folds
 from jsurr.core.surrogate import Surrogate
 from jsurr.data.axes import find_axes
+from jsurr.data.runs import Runs
 from jsurr.models.families import family_of_row
 from jsurr.models.levels import Levels
 from jsurr.models.posterior import without_variance
@@ -67,21 +67,15 @@ class _Survey(NamedTuple):
 
 
 def gather_evidence(
-    model: Model,
-    x: Array,
-    y: Array,
-    weights: Array,
-    folds: int | None = None,
-    families: Any = None,
-    groups: Any = None,
+    model: Model, runs: Runs, folds: int | None = None, families: Any = None
 ) -> Evidence:
     """Leave-one-out where it has a closed form; else a few refits, each tuned afresh.
 
     The repeats of a point are held out together, and so are rows that share a label in
-    ``families``, which None finds. Rows that share one in ``groups`` count as one draw.
+    ``families``. With None, those are the runs' groups, or else they are found from the inputs.
     """
-    surrogate, count = fit_output(model, x, y, weights), len(y)
-    survey = on_host_if_known(_survey(Runs(x, y, weights), families, groups))
+    surrogate, count = fit_output(model, runs), len(runs.y)
+    survey = on_host_if_known(_survey(runs, runs.groups if families is None else families))
     runs = survey.runs
     default = FOLDS if count > FEW_RUNS else max(2, min(count, FOLDS_FOR_FEW_RUNS))
     plan = Folds.of(count, folds or default)
@@ -112,18 +106,19 @@ def _either(condition: Any, if_true: Callable[[], Any], if_false: Callable[[], A
 
 
 @compiled(light=True)
-def _survey(runs: Runs, given: Array | None, groups: Array | None) -> _Survey:
-    (x, y, _), rows = scrub(*runs), jnp.arange(len(runs.x))
-    present = present_rows(runs.y, runs.weights)
+def _survey(runs: Runs, given: Array | None) -> _Survey:
+    (x, y, _), rows = runs.scrubbed(), jnp.arange(len(runs.x))
+    present = runs.present
     points = point_of_row(x, present)
     tested, first = without_copies(x[points], y, present), present & (points == rows)
     weights = jnp.where(tested, runs.weights, 0.0)
     totals = jax.ops.segment_sum(weights, points, len(rows))
     offsets = jax.ops.segment_sum(weights * (y - y[points]), points, len(rows))
-    means = Runs(runs.x, runs.y + offsets * safe_reciprocal(totals), totals)
+    means = runs._replace(y=runs.y + offsets * safe_reciprocal(totals), weights=totals)
 
-    families = (family_of_row(x, first) if given is None else given)[points]
-    draws = points if groups is None else first_of_each(groups[points], present)
+    families = (family_of_row(x, first) if given is None else from_zero(given))[points]
+    groups = runs.groups
+    draws = points if groups is None else first_of_each(from_zero(groups)[points], present)
     axes, too_easy = find_axes(x, to_six_digits(x, first), first)
     return _Survey(
         runs=runs._replace(weights=weights),

@@ -11,8 +11,10 @@ from jsurr.conservative.draws import effective_draws, shares_by_draw
 from jsurr.conservative.evidence import gather_evidence
 from jsurr.core.fitting import as_model
 from jsurr.core.folds import as_folds, as_groups
+from jsurr.core.given import ModelOfRuns
 from jsurr.core.model import Model
 from jsurr.core.surrogate import Surrogate, width
+from jsurr.data.runs import Runs
 from jsurr.models.levels import Levels
 from jsurr.numerics.checks import as_choice, as_level, as_sample, as_weights
 from jsurr.numerics.compiling import compiled
@@ -99,7 +101,7 @@ class IntervalSurrogate(Surrogate):
         return doubts(self.levels, self.base, points)
 
 
-class WithIntervals(Model):
+class WithIntervals(ModelOfRuns):
     """``model``, with its held-out errors kept for ``interval`` and ``margin``.
 
     Args:
@@ -113,14 +115,14 @@ class WithIntervals(Model):
     def __init__(self, model: Model, *, folds: int | None = None) -> None:
         self.model, self.folds = as_model(model), as_folds(folds)
 
-    def train(self, x: Array, y: Array, weights: Array) -> IntervalSurrogate:
-        found = gather_evidence(self.model, x, y, weights, self.folds)
+    def fit_runs(self, runs: Runs) -> IntervalSurrogate:
+        found = gather_evidence(self.model, runs, self.folds)
         diagnostics = found.surrogate.diagnostics.unless_failed(found.diagnostics)
         return IntervalSurrogate(
             diagnostics,
             found.surrogate,
             found.errors,
-            weights * found.tested,
+            runs.scrubbed()[2] * found.tested,
             found.levels,
             found.draws,
         )

@@ -11,9 +11,11 @@ from jsurr.conservative.smoothed_fit import QUICK_START, Convergence, Lagrangian
 from jsurr.core.diagnostics import Diagnostics, Failure
 from jsurr.core.fitting import as_model, fit_output
 from jsurr.core.folds import FALLBACK_FOLDS, Folds
+from jsurr.core.given import ModelOfRuns
 from jsurr.core.model import Model
 from jsurr.core.refits import held_out
 from jsurr.core.surrogate import Expansion, Shifted, Surrogate
+from jsurr.data.runs import Runs
 from jsurr.errors import JsurrError
 from jsurr.numerics.checks import as_instance
 from jsurr.numerics.precision import EPSILON
@@ -34,7 +36,7 @@ class ConservativeSurrogate(Shifted):
     convergence: Convergence | None  # of the smoothed stage of a dominance fit
 
 
-class Conservative(Model):
+class Conservative(ModelOfRuns):
     """``model`` plus a constant, fitted so that its predictions at the runs satisfy ``criterion``.
 
     A model with trainable parameters is retrained: by least squares under the constraints of
@@ -62,9 +64,10 @@ class Conservative(Model):
             raise JsurrError(f"solver is for js.FSD() and js.ICX(), not for {criterion.label}.")
         self.solver = as_instance("solver", solver or QUICK_START, Lagrangian, "js.Lagrangian()")
 
-    def train(self, x: Array, y: Array, weights: Array) -> ConservativeSurrogate:
-        fitted = base = fit_output(self.model, x, y, weights)
-        sign, runs, convergence = self.criterion.sign, jnp.sum(weights > 0), None
+    def fit_runs(self, runs: Runs) -> ConservativeSurrogate:
+        x, y, weights = runs.scrubbed()
+        fitted = base = fit_output(self.model, runs)
+        sign, count, convergence = self.criterion.sign, jnp.sum(weights > 0), None
         bad = sign * y
         goal = self.criterion.training_goal(bad, weights)
         if base.trainable is None:
@@ -75,13 +78,13 @@ class Conservative(Model):
                 base, goal, self.solver, sign, x, bad, weights
             )
             # Choosing a term takes about as much freedom again as fitting it.
-            interpolates, spare = rank + base.chosen_terms >= runs, Diagnostics.of(runs, rank + 1)
+            interpolates, spare = rank + base.chosen_terms >= count, Diagnostics.of(count, rank + 1)
 
         predictions = sign * base.values(x)
         shift = goal.least_shift(predictions, bad, weights)
         if _may_interpolate(fitted, len(y)):
-            folds = Folds.of(len(y), max(2, min(len(y), FALLBACK_FOLDS)))
-            errors, refits, _ = held_out(self.model, x, y, weights, folds)
+            folds = Folds.within_a_fit(runs, max(2, min(len(y), FALLBACK_FOLDS)))
+            errors, refits, _ = held_out(self.model, runs, folds)
             # What retraining added at the runs counts for the held-out predictions too.
             tested = predictions + sign * (y - errors - fitted.values(x))
             tested_shift = jnp.maximum(shift, goal.least_shift(tested, bad, weights))

@@ -9,12 +9,11 @@ from jaxtyping import Array, Float, Int, Scalar
 
 from jsurr.conservative.draws import effective_draws, shares_by_draw
 from jsurr.conservative.evidence import Evidence
-from jsurr.core.arguments import Runs
 from jsurr.core.diagnostics import Diagnostics, Failure
-from jsurr.core.fitting import scrub
 from jsurr.core.many_fits import on_host_if_known
 from jsurr.core.outcomes import Outcomes
 from jsurr.core.surrogate import Surrogate
+from jsurr.data.runs import Runs, scrub
 from jsurr.numerics.compiling import compiled
 from jsurr.numerics.scaling import safe_sqrt
 from jsurr.risk.measure import Measure

@@ -12,9 +12,9 @@ from jax.scipy.special import ndtri
 from jaxtyping import Array, Bool, Float, Int, Scalar
 
 from jsurr.conservative.draws import are_equal, batch_of_row, first_of_each, replicate_of_row
-from jsurr.core.arguments import Runs
 from jsurr.core.diagnostics import Failure
 from jsurr.core.folds import shuffled_order
+from jsurr.data.runs import Runs
 from jsurr.models.families import is_swept
 from jsurr.models.levels import SHARED
 from jsurr.models.redundancy import first_equal_row
@@ -51,10 +51,10 @@ class Sample(NamedTuple):
     failure: Scalar  # the Failure that says why they are no random sample, or 0
 
 
-@compiled(2, light=True)
-def survey_rows(runs: Runs, groups: Int[Array, " n"] | None, vouched: bool) -> Sample:
+@compiled(1, light=True)
+def survey_rows(runs: Runs, vouched: bool) -> Sample:
     """For all outputs at once. If the user has ``vouched`` for the rows, they are not tested."""
-    x, y, weights = jax.lax.stop_gradient(runs)
+    x, y, weights, groups, *_ = jax.lax.stop_gradient(runs)
     # A run that failed was drawn all the same.
     present, rows = weights > 0, jnp.arange(len(x))
     x = jnp.where(present[:, None], x, x[jnp.argmax(present)][None])

@@ -8,10 +8,10 @@ from jaxtyping import Array, Scalar
 from jsurr.conservative.draws import count_draws
 from jsurr.conservative.margin import WIDEST_TAIL, strictness
 from jsurr.conservative.observations import Observations
-from jsurr.core.arguments import Runs
 from jsurr.core.cross_validation import root_mean_square
 from jsurr.core.diagnostics import Diagnostics, Failure
 from jsurr.core.surrogate import Surrogate
+from jsurr.data.runs import Runs
 from jsurr.numerics.compiling import compiled
 from jsurr.numerics.scaling import Scaling
 from jsurr.risk.tails import quantile
@@ -60,7 +60,7 @@ def check_failed_runs(
 def _check_failed_runs(
     found: Diagnostics, surrogate: Surrogate, runs: Runs, sign: float
 ) -> Diagnostics:
-    (x, y, weights), counted = runs, runs.weights > 0
+    x, y, weights, counted = runs.x, runs.y, runs.weights, runs.weights > 0
     predictions = sign * surrogate(jnp.where(counted[:, None], x, x[jnp.argmax(weights)][None]))
     order = jnp.argsort(jnp.where(counted, predictions, -jnp.inf), descending=True)
     failed = (counted & jnp.isnan(y))[order]

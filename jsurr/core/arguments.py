@@ -1,10 +1,12 @@
 """The one shape rule, and the checks of runs and of points to predict."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
+from jsurr.core.folds import as_groups
+from jsurr.data.runs import Runs
 from jsurr.errors import JsurrError
 from jsurr.inputs.joint import inputs_within
 from jsurr.numerics.checks import Numbers, as_floats, as_weights, is_traced, reject_entries
@@ -15,15 +17,7 @@ from jsurr.numerics.precision import require_x64
 MAX_RUNS, MAX_INPUTS = 10**6, 1000
 
 
-class Runs(NamedTuple):
-    """Checked arguments. NumPy arrays stay on the host until a compiled call takes them."""
-
-    x: Any  # (n, d)
-    y: Any  # (n,) or (n, q)
-    weights: Any  # (n,)
-
-
-def as_runs(x: Any, y: Any, weights: Any, settings: Any = None) -> Runs:
+def as_runs(x: Any, y: Any, weights: Any, settings: Any = None, groups: Any = None) -> Runs:
     """``settings`` is whatever may hold the ``Inputs`` or the surrogates that x follows."""
     require_x64()
     fitted = names_within(settings)
@@ -53,7 +47,7 @@ def as_runs(x: Any, y: Any, weights: Any, settings: Any = None) -> Runs:
     if not is_traced(y, weights):
         bad = (np.isinf(y).T & (weights > 0)).T
         reject_entries("y", y, bad, "Use NaN to mark a run that failed.")
-    return Runs(x, y, weights)
+    return Runs(x, y, weights, as_groups(groups, len(x)))
 
 
 def input_names(x: Any, dimension: int, settings: Any) -> tuple[str, ...]:

@@ -7,15 +7,16 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from jsurr.core.arguments import Runs, as_runs
+from jsurr.core.arguments import as_runs
 from jsurr.core.diagnostics import Diagnostics
 from jsurr.core.display import Listing, Readable
-from jsurr.core.fitting import as_model, over_outputs, scrub
+from jsurr.core.fitting import as_model, over_outputs
 from jsurr.core.folds import Folds
 from jsurr.core.many_fits import on_host_if_known
 from jsurr.core.model import HeldOut, Model
 from jsurr.core.padding import pad
 from jsurr.core.refits import held_out
+from jsurr.data.runs import Runs
 from jsurr.numerics.compiling import compiled, on_one_cpu, stepwise
 from jsurr.numerics.scaling import Scaling, safe_sqrt
 from jsurr.risk.tails import upper_tail
@@ -77,8 +78,8 @@ def cross_validate(
         >>> js.cross_validate(js.ResponseSurface(degree=0), [0, 1, 2], [0, 0, 3]).errors.round(9)
         Array([-1.5, -1.5,  3. ], dtype=float64)
     """
-    model, runs = as_model(model), as_runs(x, y, weights, model)
-    result = validate(model, runs, folds, groups)
+    model, runs = as_model(model), as_runs(x, y, weights, model, groups)
+    result = validate(model, runs, folds)
     result.diagnostics.raise_failure(f"A cross-validation refit of {model.label}")
     return result
 
@@ -88,8 +89,8 @@ def root_mean_square(errors: Float[Array, "... n"], weights: Float[Array, " n"])
 
 
 @compiled(light=True)
-def _summarise(result: HeldOut, x: Array, y: Array, weights: Array) -> CrossValidation:
-    _, y, weights = scrub(x, y, weights)
+def _summarise(result: HeldOut, runs: Runs) -> CrossValidation:
+    _, y, weights = runs.scrubbed()
     spoiled = jnp.where(result.diagnostics.ok, 1.0, jnp.nan)
     errors, (rows, tail) = result.errors * spoiled, upper_tail(y, weights, TAIL_SHARE)
     rmse, inverse_spread = root_mean_square(errors, weights), Scaling.of(y, weights).inverse_spread
@@ -105,9 +106,9 @@ def _summarise(result: HeldOut, x: Array, y: Array, weights: Array) -> CrossVali
     )
 
 
-def validate(model: Model, runs: Runs, folds: int | None, groups: Any = None) -> CrossValidation:
+def validate(model: Model, runs: Runs, folds: int | None) -> CrossValidation:
     """``cross_validate`` on checked arguments. A failure stays in the diagnostics."""
-    count = len(runs.x)
+    count, groups = len(runs.x), runs.groups
     plan = Folds.of(count, folds, groups)
     model, runs = pad(model, runs)
     result = _validate(model, runs, plan if groups is not None else Folds.of(len(runs.x), folds))
@@ -117,4 +118,4 @@ def validate(model: Model, runs: Runs, folds: int | None, groups: Any = None) ->
 
 @stepwise()
 def _validate(model: Model, runs: Runs, folds: Folds) -> CrossValidation:
-    return over_outputs(lambda m, own: _summarise(held_out(m, *own, folds), *own), model, runs)
+    return over_outputs(lambda m, own: _summarise(held_out(m, own, folds), own), model, runs)

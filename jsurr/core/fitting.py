@@ -7,15 +7,15 @@ from typing import Any, TypeVar
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float
+from jaxtyping import Array
 
-from jsurr.core.arguments import Runs, as_runs, input_names
+from jsurr.core.arguments import as_runs, input_names
 from jsurr.core.diagnostics import Diagnostics, Failure
 from jsurr.core.many_fits import map_fits
 from jsurr.core.model import Model
 from jsurr.core.padding import pad
-from jsurr.core.per_run import for_output
 from jsurr.core.surrogate import Surrogate
+from jsurr.data.runs import Runs
 from jsurr.errors import JsurrError
 from jsurr.numerics.checks import as_instance
 from jsurr.numerics.compiling import compiled, stepwise
@@ -24,14 +24,15 @@ from jsurr.numerics.trees import select
 Result = TypeVar("Result")
 
 
-def fit(model: Model, x: Any, y: Any, weights: Any = None) -> Any:
+def fit(model: Model, x: Any, y: Any, weights: Any = None, *, groups: Any = None) -> Any:
     """Fit ``model`` to the runs, and return its surrogate.
 
     ``x`` has shape (n, d), or (n,) for one input; ``y`` has (n,), or (n, q) for q outputs.
     ``weights`` are relative probabilities. A row is absent where its weight is 0, and for one
     output where that output is NaN. A failure raises ``FitError``; under ``jit`` or ``vmap`` it
     lands in ``surrogate.diagnostics`` and makes the predictions NaN. The surrogate takes its
-    ``input_names`` from a DataFrame, or from the model's ``Inputs``.
+    ``input_names`` from a DataFrame, or from the model's ``Inputs``. A model that tests itself,
+    as ``Ensemble`` does, holds out together the rows that share a label in ``groups``.
 
     Examples:
         >>> import jsurr as js
@@ -39,12 +40,15 @@ def fit(model: Model, x: Any, y: Any, weights: Any = None) -> Any:
         >>> round(float(line(10)), 9)
         21.0
     """
-    model, runs = pad(as_model(model), as_runs(x, y, weights, model))
-    surrogate = (
-        fit_output(for_output(model, 0, 1), *runs) if runs.y.ndim == 1 else _fit(model, runs)
-    )
+    model, runs = as_model(model), as_runs(x, y, weights, model, groups)
+    return fit_checked(model, runs).with_input_names(input_names(x, runs.x.shape[1], model))
+
+
+def fit_checked(model: Model, runs: Runs) -> Surrogate:
+    model, runs = pad(model, runs)
+    surrogate = fit_output(model, runs) if runs.y.ndim == 1 else _fit(model, runs)
     surrogate.diagnostics.raise_failure(model.label)
-    return surrogate.with_input_names(input_names(x, runs.x.shape[1], model))
+    return surrogate
 
 
 def as_model(model: Any) -> Model:
@@ -59,7 +63,7 @@ def as_models(taker: str, models: Any) -> tuple[Model, ...]:
 
 @stepwise()
 def _fit(model: Model, runs: Runs) -> Surrogate:
-    return over_outputs(lambda model, own: fit_output(model, *own), model, runs, threaded=True)
+    return over_outputs(fit_output, model, runs, threaded=True)
 
 
 def over_outputs(
@@ -67,29 +71,12 @@ def over_outputs(
 ) -> Result:
     """Apply ``function`` to each column of ``y``, stacking along a first axis."""
     if runs.y.ndim == 1:
-        return function(for_output(model, 0, 1), runs)
-    outputs = runs.y.shape[1]
+        return function(model, runs)
 
-    def one(index: Any, model: Model, runs: Runs) -> Result:
-        return function(for_output(model, index, outputs), runs._replace(y=runs.y[:, index]))
+    def one(output: Any, model: Model, runs: Runs) -> Result:
+        return function(model, runs.of_output(output))
 
-    return map_fits(one, np.arange(outputs), model, runs, threaded=threaded)
-
-
-def present_rows(y: Array, weights: Array) -> Array:
-    return (weights > 0) & ~jnp.isnan(y)
-
-
-def scrub(x: Array, y: Array, weights: Array) -> tuple[Array, Array, Array]:
-    """Overwrite the absent rows with a present one, and make the weights sum to 1."""
-    present = present_rows(y, weights)
-    stand_in = jnp.argmax(present)
-    weights = jnp.where(present, weights, 0.0)
-    return (
-        jnp.where(present[:, None], x, x[stand_in][None]),
-        jnp.where(present, y, y[stand_in]),
-        weights / jnp.sum(weights),
-    )
+    return map_fits(one, np.arange(runs.y.shape[1]), model, runs, threaded=threaded)
 
 
 def valid_data(x: Array, y: Array, weights: Array) -> Array:
@@ -98,11 +85,12 @@ def valid_data(x: Array, y: Array, weights: Array) -> Array:
     return jnp.all((weights == 0) | ((weights > 0) & jnp.isfinite(weights) & sound_rows))
 
 
-def audit(diagnostics: Diagnostics, result: Any, x: Array, y: Array, weights: Array) -> Diagnostics:
+def audit(diagnostics: Diagnostics, result: Any, runs: Runs) -> Diagnostics:
     """Add the failures that any model can have."""
+    x, y, weights = runs.x, runs.y, runs.weights
     # With no run at all, a wrapper hands its model NaN, which would be blamed on the data.
     nothing = Diagnostics.of(0, jnp.fmax(diagnostics.required_runs, 1))
-    diagnostics = select(jnp.any(present_rows(y, weights)), diagnostics, nothing)
+    diagnostics = select(jnp.any(runs.present), diagnostics, nothing)
     code = jnp.where(valid_data(x, y, weights), diagnostics.failure, float(Failure.INVALID_DATA))
     failed_runs = jnp.sum((weights > 0) & jnp.isnan(y), dtype=float)
     diagnostics = dataclasses.replace(diagnostics, failure=code, failed_runs=failed_runs)
@@ -111,10 +99,7 @@ def audit(diagnostics: Diagnostics, result: Any, x: Array, y: Array, weights: Ar
 
 
 @compiled(spreads=True)
-def fit_output(
-    model: Model, x: Float[Array, "n d"], y: Float[Array, " n"], weights: Float[Array, " n"]
-) -> Surrogate:
+def fit_output(model: Model, runs: Runs) -> Surrogate:
     """The pure fit of one output. Wrappers and folds fit their models through it."""
-    surrogate = model.train(*scrub(x, y, weights))
-    diagnostics = model.review(surrogate, x, y, weights)
-    return surrogate.with_diagnostics(audit(diagnostics, surrogate, x, y, weights))
+    surrogate = model.fit_runs(runs)
+    return surrogate.with_diagnostics(audit(surrogate.diagnostics, surrogate, runs))

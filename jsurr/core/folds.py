@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Int
 
+from jsurr.data.runs import Runs
 from jsurr.errors import JsurrError
 from jsurr.numerics.checks import as_count
 
@@ -27,6 +28,11 @@ def as_groups(groups: Any, rows: int) -> Int[np.ndarray, " rows"] | None:
     if (groups := np.asarray(groups)).shape != (rows,):
         raise JsurrError(f"groups has shape {groups.shape}. Give {rows} labels.")
     return np.unique(groups.astype(str), return_inverse=True)[1]
+
+
+def from_zero(labels: Int[Array, " n"]) -> Int[Array, " n"]:
+    """The same groups with labels below n, which a subset of the rows may lack."""
+    return jnp.searchsorted(jnp.sort(labels), labels).astype(int)
 
 
 def affordable_folds(runs: int) -> int | None:
@@ -60,6 +66,14 @@ class Folds(eqx.Module):
             raise JsurrError(f"{count} folds need at least {count} {kind}, not {units}.")
         most = -(-units // count)
         return cls(count, most if groups is None else int(sizes[-most:].sum()), groups)
+
+    @classmethod
+    def within_a_fit(cls, runs: Runs, folds: int | None) -> "Folds":
+        """There the groups may be traced, so their number is unknown, and folds may be empty."""
+        rows = len(runs.x)
+        if runs.groups is None:
+            return cls.of(rows, folds)
+        return cls(folds or max(2, min(rows, FALLBACK_FOLDS)), rows, from_zero(runs.groups))
 
     @property
     def single_rows(self) -> bool:

@@ -14,8 +14,8 @@ import jax.numpy as jnp
 import numpy as np
 import threadpoolctl
 
-from jsurr.core.arguments import Runs
 from jsurr.core.model import Model
+from jsurr.data.runs import Runs
 from jsurr.numerics.batching import CPU_BATCH_FLOATS, batched_map, sharded_map
 from jsurr.numerics.compiling import fingerprint, on_one_cpu
 

@@ -9,6 +9,7 @@ from jaxtyping import Array, Float
 
 from jsurr.core.diagnostics import Diagnostics
 from jsurr.core.surrogate import Surrogate
+from jsurr.data.runs import Runs
 from jsurr.numerics.trees import map_inner
 
 
@@ -33,21 +34,13 @@ class Model(eqx.Module):
     ) -> Surrogate:
         """Fit, as a pure JAX function. Raise for bad shapes; put the rest in the diagnostics."""
 
+    def fit_runs(self, runs: Runs) -> Surrogate:
+        """``train`` on one output's runs as they are, the absent and failed ones included."""
+        return self.train(*runs.scrubbed())
+
     def frozen(self, dimension: int) -> "Model":
         """The model with a snapshot of any function that it was given, as each fit starts."""
         return map_inner(lambda inner: inner.frozen(dimension), self, Model)
-
-    def review(self, fitted: Surrogate, x: Array, y: Array, weights: Array) -> Diagnostics:
-        """The fit's diagnostics, after a look at the runs that failed, where ``y`` is NaN.
-
-        A wrapper's own models never see those runs, so it shows them its whole fit.
-        """
-        for inner in jax.tree.leaves(
-            self, is_leaf=lambda n: n is not self and isinstance(n, Model)
-        ):
-            if isinstance(inner, Model):
-                fitted = fitted.with_diagnostics(inner.review(fitted, x, y, weights))
-        return fitted.diagnostics
 
     def leave_one_out(
         self, x: Float[Array, "n d"], y: Float[Array, " n"], weights: Float[Array, " n"]
@@ -69,3 +62,7 @@ class Model(eqx.Module):
     def label(self) -> str:
         """A short name for leaderboards and messages."""
         return type(self).__name__
+
+
+def is_built_in(model: Model) -> bool:
+    return type(model).__module__.startswith("jsurr.")

@@ -5,9 +5,9 @@ import bisect
 import jax
 import numpy as np
 
-from jsurr.core.arguments import Runs
-from jsurr.core.model import Model
-from jsurr.core.per_run import map_per_run
+from jsurr.core.given import move_to_runs
+from jsurr.core.model import Model, is_built_in
+from jsurr.data.runs import Runs
 from jsurr.numerics.checks import is_traced
 
 # Round numbers of runs need no padding. A larger fit would lose more by it than compiling costs.
@@ -22,8 +22,8 @@ def pad_runs(runs: Runs, size: int) -> Runs:
     if size == len(runs.x):
         return runs
     rows = np.arange(size)
-    own = np.minimum(rows, len(runs.x) - 1)
-    return Runs(runs.x[own], runs.y[own], runs.weights[own] * (rows == own))
+    padded = runs.at_rows(np.minimum(rows, len(runs.x) - 1))
+    return padded._replace(weights=padded.weights * (rows < len(runs.x)))
 
 
 def pad(model: Model, runs: Runs) -> tuple[Model, Runs]:
@@ -32,15 +32,14 @@ def pad(model: Model, runs: Runs) -> tuple[Model, Runs]:
     No row is added under tracing, which compiles for each size anyway, or for a user's own model.
     """
     count, dimension = runs.x.shape
-    model = model.frozen(dimension)
+    model, runs = move_to_runs(model.frozen(dimension), runs)
     if padded_size(count) == count or is_traced(model, runs) or _holds_foreign(model):
         return model, runs
-    rows = np.minimum(np.arange(padded_size(count)), count - 1)
-    return map_per_run(lambda given: given.for_rows(rows, count), model), pad_runs(runs, len(rows))
+    return model, pad_runs(runs, padded_size(count))
 
 
 def _holds_foreign(model: Model) -> bool:
     def is_foreign(node: object) -> bool:
-        return isinstance(node, Model) and not type(node).__module__.startswith("jsurr.")
+        return isinstance(node, Model) and not is_built_in(node)
 
     return any(map(is_foreign, jax.tree.leaves(model, is_leaf=is_foreign)))

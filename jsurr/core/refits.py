@@ -8,14 +8,13 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int
 
-from jsurr.core.arguments import Runs
 from jsurr.core.diagnostics import Diagnostics
-from jsurr.core.fitting import audit, fit_output, present_rows, scrub
+from jsurr.core.fitting import audit, fit_output
 from jsurr.core.folds import Folds
 from jsurr.core.many_fits import map_fits, on_host_if_known
 from jsurr.core.model import HeldOut, Model
-from jsurr.core.per_run import map_per_run
 from jsurr.core.surrogate import Surrogate
+from jsurr.data.runs import Runs
 from jsurr.numerics.compiling import compiled
 
 # From here on, dropping a fold's rows saves a kernel model more than compiling again costs.
@@ -29,24 +28,23 @@ class _Tested(NamedTuple):
     diagnostics: Diagnostics
 
 
-def held_out(model: Model, x: Array, y: Array, weights: Array, folds: Folds) -> HeldOut:
+def held_out(model: Model, runs: Runs, folds: Folds) -> HeldOut:
     """The pure cross-validation of one output. Errors are 0 where a row is absent."""
-    runs = Runs(x, y, weights)
     closed = closed_form(model, runs) if folds.single_rows else None
     return closed or refit_folds(model, runs, folds)[0]
 
 
 @compiled(light=True)
 def closed_form(model: Model, runs: Runs) -> HeldOut | None:
-    if (found := model.leave_one_out(*scrub(*runs))) is None:
+    if (found := model.leave_one_out(*runs.scrubbed())) is None:
         return None
-    errors = jnp.where(present_rows(runs.y, runs.weights), found.errors, 0.0)
-    return HeldOut(errors, audit(found.diagnostics, errors, *runs), found.scores)
+    errors = jnp.where(runs.present, found.errors, 0.0)
+    return HeldOut(errors, audit(found.diagnostics, errors, runs), found.scores)
 
 
 @compiled(light=True)
 def deal(folds: Folds, runs: Runs) -> Int[Array, " n"]:
-    return folds.fold_of_row(present_rows(runs.y, runs.weights))
+    return folds.fold_of_row(runs.present)
 
 
 def refit_folds(
@@ -57,16 +55,13 @@ def refit_folds(
 
     def refit_without(fold: Any, model: Model, runs: Runs, fold_of_row: Any) -> tuple[_Tested, Any]:
         withheld = fold_of_row == fold
-        own_model, own = model, runs._replace(weights=runs.weights * ~withheld)
+        own = runs._replace(weights=runs.weights * ~withheld)
         # A failure's row numbers would then be wrong, so plain cross-validation keeps every row.
         # A small fold of families also loses a few more rows, which can only add to its errors.
         if keep and count >= MANY_RUNS:
-            rows = (withheld | (fold_of_row < 0)).argsort(stable=True)[
-                : count - count // folds.count
-            ]
-            own_model = map_per_run(lambda given: given.for_rows(rows, count), model)
-            own = Runs(*(each[rows] for each in own))
-        refit = fit_output(own_model, *own)
+            fitted_first = (withheld | (fold_of_row < 0)).argsort(stable=True)
+            own = own.at_rows(fitted_first[: count - count // folds.count])
+        refit = fit_output(model, own)
         return _test(refit, runs, withheld, folds.largest, keep is None), keep and keep(refit)
 
     indices = np.arange(folds.count)
@@ -80,7 +75,7 @@ def refit_folds(
 @compiled(3, 4, light=True)
 def _test(refit: Surrogate, runs: Runs, withheld: Array, largest: int, scored: bool) -> _Tested:
     (rows,) = jnp.nonzero(withheld, size=largest, fill_value=len(withheld))
-    x, y = (jnp.take(each, rows, axis=0, mode="clip") for each in scrub(*runs)[:2])
+    x, y = (jnp.take(each, rows, axis=0, mode="clip") for each in runs.scrubbed()[:2])
     scores = jax.vmap(refit.standard_score)(x, y) if scored else None
     return _Tested(rows, refit.values(x), scores, refit.diagnostics)
 
@@ -91,5 +86,5 @@ def _assemble(tested: _Tested, runs: Runs) -> HeldOut:
         lambda by_fold: jnp.zeros_like(runs.y).at[tested.rows].set(by_fold, mode="drop"),
         (tested.predictions, tested.scores),
     )
-    errors = jnp.where(present_rows(runs.y, runs.weights), runs.y - predictions, 0.0)
-    return HeldOut(errors, audit(tested.diagnostics.worst(), errors, *runs), scores)
+    errors = jnp.where(runs.present, runs.y - predictions, 0.0)
+    return HeldOut(errors, audit(tested.diagnostics.worst(), errors, runs), scores)

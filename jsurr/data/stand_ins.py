@@ -12,6 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Float
 
+from jsurr.data.runs import Runs
 from jsurr.errors import JsurrError
 from jsurr.numerics.checks import as_floats, is_traced
 
@@ -38,8 +39,9 @@ def stand_ins(x: Float[np.ndarray, "n d"], y: Float[np.ndarray, " n"]) -> list[f
     return sorted([*found, *_against_the_trend(x[rest], y[rest])])
 
 
-def without_stand_ins(x: Any, y: Any, weights: Any, failed: Sequence[str]) -> Any:
-    """``y``, with NaN for the values in ``failed``. Raise if others seem to mark failed runs."""
+def without_stand_ins(runs: Runs, failed: Sequence[str]) -> Any:
+    """Their y, with NaN for the values in ``failed``. Raise if others seem to mark failures."""
+    x, y, weights = runs.x, runs.y, runs.weights
     if codes := [code for code in failed if code.casefold() != "none"]:
         xp = jnp if is_traced(y) else np
         y = xp.where(xp.isin(y, as_floats("failed", codes)), np.nan, y)

@@ -7,6 +7,7 @@ from jaxtyping import Array
 
 from jsurr.core.fitting import fit_output
 from jsurr.core.model import Model
+from jsurr.data.runs import Runs
 from jsurr.ensemble.blend import Blend, usable
 from jsurr.ensemble.weighting import merits, normalised
 from jsurr.inputs.joint import Inputs, as_inputs
@@ -57,7 +58,7 @@ class Auto(Model):
         models = self.portfolio(*x.shape)
         # A copy of a run would predict it perfectly when it is left out.
         weights = normalised(weights * without_copies(x, y, weights > 0))
-        members = [fit_output(model, x, y, weights) for model in models]
+        members = [fit_output(model, Runs(x, y, weights)) for model in models]
         errors = jnp.stack(
             [
                 model.screening_error(member, x, y, weights)

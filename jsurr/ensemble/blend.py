@@ -9,11 +9,12 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Scalar
 
-from jsurr.core.arguments import Runs, as_points, as_runs
+from jsurr.core.arguments import as_points, as_runs
 from jsurr.core.diagnostics import Diagnostics
-from jsurr.core.fitting import audit, scrub
+from jsurr.core.fitting import audit
 from jsurr.core.model import Model
 from jsurr.core.surrogate import Surrogate
+from jsurr.data.runs import Runs, scrub
 from jsurr.ensemble.weighting import RULES, weigh
 from jsurr.errors import JsurrError
 from jsurr.numerics.checks import as_choice
@@ -91,9 +92,7 @@ def _reweighted(blend: Blend, runs: Runs, weighting: str) -> Blend:
         errors = jnp.stack([y - member.values(x) for member in blend.members])
         sound = usable(blend.members) & jnp.isfinite(jnp.sum(errors**2, axis=1))
         shares, rmse = weigh(weighting, errors, weights, sound)
-        tested = audit(
-            Diagnostics.of(jnp.sum(weights > 0), 1), shares, runs.x, test_y, runs.weights
-        )
+        tested = audit(Diagnostics.of(jnp.sum(weights > 0), 1), shares, runs._replace(y=test_y))
         diagnostics = blend.diagnostics.unless_failed(tested)
         return dataclasses.replace(blend, diagnostics=diagnostics, weights=shares, member_rmse=rmse)
 

@@ -4,18 +4,19 @@ from collections.abc import Sequence
 
 import equinox as eqx
 import jax.numpy as jnp
-from jaxtyping import Array
 
 from jsurr.core.fitting import as_models, fit_output
 from jsurr.core.folds import Folds, affordable_folds, as_folds
+from jsurr.core.given import ModelOfRuns
 from jsurr.core.model import Model
 from jsurr.core.refits import held_out
+from jsurr.data.runs import Runs
 from jsurr.ensemble.blend import Blend, usable
 from jsurr.ensemble.weighting import RULES, normalised, weigh
 from jsurr.numerics.checks import as_choice
 
 
-class Ensemble(Model):
+class Ensemble(ModelOfRuns):
     """The members' weighted mean. A member that cannot be fitted gets none.
 
     Args:
@@ -25,7 +26,7 @@ class Ensemble(Model):
             member, and ``"optimal"`` minimises the blend's held-out error over weights of at
             least 0. ``"equal"`` skips the cross-validation, as before ``blend.reweighted``.
         folds: how many folds give the held-out errors. None is leave-one-out up to 250 runs,
-            and 10 folds beyond.
+            and 10 folds beyond that or with ``groups``.
     """
 
     members: tuple[Model, ...]
@@ -39,18 +40,18 @@ class Ensemble(Model):
         self.weighting = as_choice("weighting", weighting, RULES)
         self.folds = as_folds(folds)
 
-    def train(self, x: Array, y: Array, weights: Array) -> Blend:
-        members = [fit_output(model, x, y, weights) for model in self.members]
+    def fit_runs(self, runs: Runs) -> Blend:
+        members = [fit_output(model, runs) for model in self.members]
         if self.weighting == "equal":
             return Blend.of(self.members, members, normalised(1.0 * usable(members)), None)
-        folds = Folds.of(len(y), self.folds or affordable_folds(len(y)))
-        validations = [held_out(model, x, y, weights, folds) for model in self.members]
+        folds = Folds.within_a_fit(runs, self.folds or affordable_folds(len(runs.y)))
+        validations = [held_out(model, runs, folds) for model in self.members]
         members = [
             member.with_diagnostics(member.diagnostics.unless_failed(validation.diagnostics))
             for member, validation in zip(members, validations, strict=True)
         ]
         errors = jnp.stack([validation.errors for validation in validations])
-        shares, rmse = weigh(self.weighting, errors, weights, usable(members))
+        shares, rmse = weigh(self.weighting, errors, runs.scrubbed()[2], usable(members))
         return Blend.of(self.members, members, shares, rmse)
 
     def workspace(self, runs: int, dimension: int) -> int:

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from jsurr.core.arguments import Runs, as_runs
+from jsurr.core.arguments import as_runs
 from jsurr.data.population import population
+from jsurr.data.runs import Runs
 from jsurr.errors import JsurrError
 from jsurr.inputs.joint import Inputs
 from jsurr.io.frames import Frame, pandas
@@ -54,8 +55,8 @@ class NamedRuns:
         """The name and its unit."""
         return f"{name} [{self.unit(name)}]" if self.unit(name) else name
 
-    def of_output(self, output: int) -> Runs:
-        return as_runs(self.x, np.asarray(self.y)[:, output], None)
+    def of_output(self, output: int, groups: Any = None) -> Runs:
+        return as_runs(self.x, np.asarray(self.y)[:, output], None, groups=groups)
 
     @property
     def is_category(self) -> np.ndarray:

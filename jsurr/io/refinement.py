@@ -14,10 +14,10 @@ from jsurr.analysis.next_runs import suggest
 from jsurr.analysis.risk_bound import bound_risks, fit_and_test
 from jsurr.analysis.risk_estimate import RiskEstimate
 from jsurr.conservative.calibrated import SAMPLES, as_bounded_measure
-from jsurr.core.arguments import Runs
 from jsurr.core.fitting import as_model
 from jsurr.core.model import Model
 from jsurr.core.surrogate import Surrogate
+from jsurr.data.runs import Runs
 from jsurr.ensemble.auto import Auto
 from jsurr.errors import JsurrError
 from jsurr.inputs.design_variables import as_design
@@ -99,10 +99,7 @@ def refine(
         if count == len(journal.y) and (tight or count >= max_runs):
             surrogate = evidence.surrogate.with_input_names(inputs.names)
             return Refinement(journal.x, journal.y, surrogate, history, tight)
-        x, y, weights = runs
-        points = suggest(
-            evidence.surrogate, x, y, inputs, batch, measure, key=own_key, weights=weights
-        )
+        points = suggest(evidence.surrogate, runs.x, runs.y, inputs, batch, measure, key=own_key)
         journal.run(simulate, points[len(journal.y) - count : max_runs - count])
         count = len(journal.y)
 

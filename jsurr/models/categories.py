@@ -11,8 +11,10 @@ from jaxtyping import Array, Float, Scalar
 
 from jsurr.core.diagnostics import Diagnostics, Failure
 from jsurr.core.fitting import as_model, fit_output
+from jsurr.core.given import ModelOfRuns
 from jsurr.core.model import HeldOut, Model
 from jsurr.core.surrogate import Wrapper
+from jsurr.data.runs import Runs
 from jsurr.errors import JsurrError
 from jsurr.numerics.checks import as_count, as_instance, is_traced, reject_entries
 
@@ -61,7 +63,7 @@ class Encoded(Wrapper):
         return self.base.standard_score(indicators(point, self.counts), y)
 
 
-class WithCategories(Model):
+class WithCategories(ModelOfRuns):
     """``model``, fitted with an indicator for each level of a category but the first.
 
     Args:
@@ -91,9 +93,9 @@ class WithCategories(Model):
             raise JsurrError(f"levels names column {last}, but x has {dimension} columns.")
         return tuple(dict(self.levels).get(j, 0) for j in range(dimension))
 
-    def train(self, x: Array, y: Array, weights: Array) -> Encoded:
-        counts = self._counts(x.shape[1])
-        base = fit_output(self.model, indicators(x, counts), y, weights)
+    def fit_runs(self, runs: Runs) -> Encoded:
+        (x, _, weights), counts = runs.scrubbed(), self._counts(runs.x.shape[1])
+        base = fit_output(self.model, runs._replace(x=indicators(runs.x, counts)))
         return Encoded(_require_levels(base.diagnostics, x, weights, counts), base, counts)
 
     def leave_one_out(self, x: Array, y: Array, weights: Array) -> HeldOut | None:

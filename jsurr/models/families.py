@@ -41,8 +41,8 @@ def families(x: Any) -> Any:
     gaps = np.diff(np.sort(runs.x, axis=0), axis=0)
     if np.sum(np.all(gaps > 1e-6 * np.std(runs.x, axis=0), axis=0)) > 1:
         return np.arange(len(runs.x))
-    count, (x, _, weights) = len(runs.x), pad_runs(runs, padded_size(len(runs.x)))
-    labels = np.asarray(family_of_row(x, weights > 0))[:count]
+    count, padded = len(runs.x), pad_runs(runs, padded_size(len(runs.x)))
+    labels = np.asarray(family_of_row(padded.x, padded.weights > 0))[:count]
     _, firsts, places = np.unique(labels, return_index=True, return_inverse=True)
     return np.argsort(np.argsort(firsts))[places]
 

@@ -13,6 +13,7 @@ from jsurr.core.fitting import fit_output
 from jsurr.core.folds import shuffled_order
 from jsurr.core.model import Model
 from jsurr.core.surrogate import Surrogate
+from jsurr.data.runs import Runs
 from jsurr.errors import JsurrError
 from jsurr.models.kernel_runs import MAX_KERNEL_RUNS, KernelSum
 from jsurr.models.kriging import Kriging
@@ -65,7 +66,7 @@ class Inducing(Model):
         self.points = as_count("points", points, 5)
         if self.points > MAX_KERNEL_RUNS:
             raise JsurrError(f"points must be at most {MAX_KERNEL_RUNS:,}, not {points:,}.")
-        if isinstance(model, Kriging) and (model.noise_std or model.gradients or model.nugget == 0):
+        if isinstance(model, Kriging) and not _estimates_its_noise(model):
             raise JsurrError(
                 "Inducing estimates the noise. Leave out noise_std, gradients, nugget=0."
             )
@@ -77,7 +78,7 @@ class Inducing(Model):
         extreme = jnp.zeros_like(present).at[jnp.stack(_extremes(y, present))].set(True)
         order = order[jnp.argsort(~extreme[order], stable=True)]
         rows = order[: self.points]
-        few = fit_output(self.model, x[rows], y[rows], weights[rows])
+        few = fit_output(self.model, Runs(x, y, weights).at_rows(rows))
         warped = isinstance(few, WarpedSurrogate)
         process = few.process if warped else few
         targets = warp(few.y_scaling(y), few.bend) if warped else process.frame.y_scaling(y)
@@ -106,6 +107,10 @@ class Inducing(Model):
     @property
     def label(self) -> str:
         return f"{self.model.label} on {self.points} inducing points"
+
+
+def _estimates_its_noise(model: Kriging) -> bool:
+    return model.noise_std is None and model.gradients is None and model.nugget != 0
 
 
 def _extremes(y: Array, present: Array) -> list[Array]:

@@ -10,8 +10,8 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Scalar
 
-from jsurr.core.model import Model
-from jsurr.core.per_run import PerRun
+from jsurr.core.given import ModelOfRuns, as_gradients, gradients_of, noise_of
+from jsurr.data.runs import Runs
 from jsurr.errors import JsurrError
 from jsurr.models.correlations import Kernel, Product, Radial, WithSlopes
 from jsurr.models.kernel_runs import Frame, KernelRuns, standardise
@@ -33,7 +33,7 @@ NOISY_STARTS = ((0.06, 0.2), (0.6, 0.2), (6.0, 0.2), (60.0, 0.2))
 LOG_PRECISION_BOUNDS = (-30.0, 15.0)
 
 
-class Kriging(Model):
+class Kriging(ModelOfRuns):
     """Kriging with a length scale for each input and an estimated nugget.
 
     Args:
@@ -54,8 +54,8 @@ class Kriging(Model):
     trend: PolynomialModel
     length_scale: Any
     nugget: float | None
-    noise_std: PerRun | None
-    gradients: PerRun | None
+    noise_std: Any
+    gradients: Any
     tuning_runs: int | None = eqx.field(static=True)
 
     def __init__(
@@ -80,10 +80,9 @@ class Kriging(Model):
             wanted = "positive and finite"
             self.length_scale = as_entries("length_scale", length_scale, _is_length, wanted)
         if noise_std is not None:
-            values = as_entries("noise_std", noise_std, _is_spread, "finite and at least 0")
-            self.noise_std = PerRun(values, "noise_std", by_input=False)
+            self.noise_std = as_entries("noise_std", noise_std, _is_spread, "finite and at least 0")
         if gradients is not None:
-            self.gradients = PerRun.of_gradients(gradients)
+            self.gradients = as_gradients(gradients)
 
     def __check_init__(self) -> None:
         if self.noise_std is not None and self.nugget is not None:
@@ -91,11 +90,13 @@ class Kriging(Model):
         if self.gradients is not None:
             as_choice("With gradients, kernel", self.kernel, RADIAL_CORRELATIONS)
 
-    def train(self, x: Array, y: Array, weights: Array) -> KrigingSurrogate:
-        noise_std, slopes = (
-            None if each is None else each.for_runs(*x.shape)
-            for each in (self.noise_std, self.gradients)
-        )
+    def fit_runs(self, runs: Runs) -> KrigingSurrogate:
+        noise_std, slopes = noise_of(runs, self.noise_std), gradients_of(runs, self.gradients)
+        return self._fit(*runs.scrubbed(), noise_std, slopes)
+
+    def _fit(
+        self, x: Array, y: Array, weights: Array, noise_std: Array | None, slopes: Array | None
+    ) -> KrigingSurrogate:
         frame, runs = standardise(x, y, weights, self.trend, noise_std=noise_std, slopes=slopes)
         if self.length_scale is None and self.trend == ResponseSurface(0) and slopes is None:
             frame, runs = _with_plain_mean_on_a_grid(frame, runs)

@@ -7,9 +7,10 @@ from jaxtyping import Array, Float, Scalar
 
 from jsurr.core.diagnostics import Diagnostics, Failure
 from jsurr.core.fitting import as_model, fit_output
+from jsurr.core.given import ModelOfRuns
 from jsurr.core.model import HeldOut, Model
-from jsurr.core.per_run import map_per_run
 from jsurr.core.surrogate import Wrapper
+from jsurr.data.runs import Runs
 
 
 class Exponentiated(Wrapper):
@@ -26,7 +27,7 @@ class Exponentiated(Wrapper):
         return self.base.standard_score(point, jnp.log(y))
 
 
-class LogOutput(Model):
+class LogOutput(ModelOfRuns):
     """Fits ``model`` to ``log y`` and predicts the exponential: for noisy runs, their median.
 
     Examples:
@@ -41,22 +42,18 @@ class LogOutput(Model):
     def __init__(self, model: Model) -> None:
         self.model = as_model(model)
 
-    def train(self, x: Array, y: Array, weights: Array) -> Exponentiated:
-        model, logs = self._in_logs(x, y)
-        base = fit_output(model, x, logs, weights)
-        return Exponentiated(_require_positive(base.diagnostics, y, weights), base)
+    def fit_runs(self, runs: Runs) -> Exponentiated:
+        y = _positive(runs.y)
+        logs = jnp.where(jnp.isnan(runs.y), jnp.nan, jnp.log(y))
+        base = fit_output(self.model, runs.transformed(logs, 1 / y))
+        return Exponentiated(_require_positive(base.diagnostics, runs.y, runs.weights), base)
 
     def leave_one_out(self, x: Array, y: Array, weights: Array) -> HeldOut | None:
-        model, logs = self._in_logs(x, y)
-        result = model.leave_one_out(x, logs, weights)
+        result = self.model.leave_one_out(x, jnp.log(_positive(y)), weights)
         if result is None:
             return None
         diagnostics = _require_positive(result.diagnostics, y, weights)
         return result._replace(errors=-y * jnp.expm1(-result.errors), diagnostics=diagnostics)
-
-    def _in_logs(self, x: Array, y: Array) -> tuple[Model, Array]:
-        y = jnp.where(y > 0, y, 1.0)
-        return map_per_run(lambda given: given.times(1 / y, x.shape[1]), self.model), jnp.log(y)
 
     def workspace(self, runs: int, dimension: int) -> int:
         return self.model.workspace(runs, dimension)
@@ -64,6 +61,10 @@ class LogOutput(Model):
     @property
     def label(self) -> str:
         return f"{self.model.label} of log y"
+
+
+def _positive(y: Array) -> Array:
+    return jnp.where(y > 0, y, 1.0)
 
 
 def _require_positive(diagnostics: Diagnostics, y: Array, weights: Array) -> Diagnostics:

@@ -9,10 +9,11 @@ import numpy as np
 from jaxtyping import Array, Float, Scalar
 
 from jsurr.core.arguments import as_points, as_runs
-from jsurr.core.fitting import as_model, fit_output, scrub
+from jsurr.core.fitting import as_model, fit_output
+from jsurr.core.given import ModelOfRuns, as_gradients, gradients_of
 from jsurr.core.model import Model
-from jsurr.core.per_run import PerRun
 from jsurr.core.surrogate import Surrogate, Wrapper
+from jsurr.data.runs import Runs
 from jsurr.errors import JsurrError
 from jsurr.models.kriging import Kriging
 from jsurr.numerics.checks import as_count, as_floats, is_traced, reject_entries
@@ -70,8 +71,7 @@ def active_subspace(x: Any, gradients: Any, weights: Any = None) -> ActiveSubspa
         Array([0., 1., 0.], dtype=float64)
     """
     names = getattr(gradients, "input_names", ()) or column_names(x)
-    x, rows, weights = as_runs(x, np.zeros(np.shape(x)[:1]), weights, gradients)
-    x, _, weights = scrub(x, rows, weights)
+    x, _, weights = as_runs(x, np.zeros(np.shape(x)[:1]), weights, gradients).scrubbed()
     slopes = jax.vmap(jax.jacrev(gradients))(x) if callable(gradients) else gradients
     slopes = as_floats("gradients", in_order(slopes, names))
     if len(slopes.shape) == 0 or len(slopes) != len(x) or slopes.size != x.size:
@@ -94,7 +94,7 @@ class Projected(Wrapper):
         return self.base.value(self.subspace.project(point, self.base.dimension))
 
 
-class InSubspace(Model):
+class InSubspace(ModelOfRuns):
     """``model``, fitted on the leading directions of the active subspace.
 
     Args:
@@ -105,7 +105,7 @@ class InSubspace(Model):
     """
 
     model: Model
-    gradients: PerRun | Model
+    gradients: Any
     dimensions: int = eqx.field(static=True)
 
     def __init__(self, model: Model, dimensions: int = 1, *, gradients: Any = None) -> None:
@@ -113,19 +113,22 @@ class InSubspace(Model):
         if gradients is None or isinstance(gradients, Model):
             self.gradients = gradients or Kriging()
         else:
-            self.gradients = PerRun.of_gradients(gradients)
+            self.gradients = as_gradients(gradients)
 
-    def train(self, x: Array, y: Array, weights: Array) -> Projected:
+    def fit_runs(self, runs: Runs) -> Projected:
+        x, _, weights = runs.scrubbed()
         if self.dimensions > x.shape[1]:
             raise JsurrError(f"dimensions is {self.dimensions}, but x has {x.shape[1]} columns.")
         guide: Surrogate | None = None
         if isinstance(self.gradients, Model):
-            guide = fitted = fit_output(self.gradients, x, y, weights)
+            guide = fitted = fit_output(self.gradients, runs)
             slopes = jax.vmap(jax.grad(fitted.value))(x)
         else:
-            slopes = self.gradients.for_runs(*x.shape)
+            slopes = jnp.asarray(gradients_of(runs, self.gradients))
         subspace = ActiveSubspace.of(x, slopes, weights)
-        base = fit_output(self.model, subspace.project(x, self.dimensions), y, weights)
+        # A failed run keeps its place. An absent row may hold NaN.
+        points = jnp.where(runs.weights[:, None] > 0, runs.x, x)
+        base = fit_output(self.model, runs._replace(x=subspace.project(points, self.dimensions)))
         return Projected(
             (guide or base).diagnostics.unless_failed(base.diagnostics), base, subspace
         )

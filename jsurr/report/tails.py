@@ -32,7 +32,7 @@ def plot_tails(
     too. It returns a matplotlib figure, and draws in ``figure`` if that is given.
     """
     named: Any = surrogates if isinstance(surrogates, Mapping) else {"surrogate": surrogates}
-    x, y, weights = as_runs(x, y, weights, list(named.values()))
+    x, y, weights, *_ = as_runs(x, y, weights, list(named.values()))
     if y.size != len(y):
         raise JsurrError(f"y has shape {y.shape}. Plot one output at a time.")
     present = (weights > 0) & ~np.isnan(y.ravel())

@@ -11,12 +11,12 @@ from jsurr.analysis.study import Progress, Study, require_enough_runs, study
 from jsurr.conservative.certificate import certify
 from jsurr.conservative.evidence import Evidence
 from jsurr.conservative.model import Conservative
-from jsurr.core.arguments import Runs
-from jsurr.core.fitting import as_model, fit
+from jsurr.core.fitting import as_model, fit_checked
 from jsurr.core.many_fits import reporting
 from jsurr.core.model import Model
 from jsurr.core.padding import pad
 from jsurr.core.surrogate import Surrogate
+from jsurr.data.runs import Runs
 from jsurr.ensemble.auto import Auto
 from jsurr.errors import JsurrError
 from jsurr.inputs.joint import Inputs
@@ -108,7 +108,7 @@ def choose_model(model: str | Model | None, runs: NamedRuns) -> Model:
 
 def check_output(runs: NamedRuns, output: int, compared: bool) -> None:
     """Refuse now what a fit would refuse later, or should."""
-    x, y, _ = runs.of_output(output)
+    x, y, *_ = runs.of_output(output)
     x = x[~np.isnan(y)]
     if compared or np.all(x == x[:1]):
         require_enough_runs(encoded_points(runs, x), len(y) - len(x))
@@ -140,7 +140,7 @@ def tested_output(
         task = f"{model.label} and its refits"
         with reporting(lambda share: progress(task, (index + share) / len(groupings))):
             found = fit_and_test(
-                _encoded(runs, model), runs.of_output(output), None, groupings[index], groups
+                _encoded(runs, model), runs.of_output(output, groups), None, groupings[index]
             )
         found.diagnostics.raise_failure(f"Testing {model.label} on held-out runs")
         named = found.surrogate.with_input_names(runs.input_names)
@@ -154,7 +154,7 @@ def comparisons(
     runs: NamedRuns, output: int, model: Model | None, criterion: str | None, progress: Progress
 ) -> dict[str, Any]:
     """The rest of its fields. With no ``model``, a leaderboard and a polynomial's FSD fit."""
-    own, found = runs.of_output(output), {}
+    own, found = runs.of_output(output, runs.groups if runs.family_count else None), {}
     if model is None:
         x = encoded_points(runs, own.x)
         found["study"] = study(
@@ -164,7 +164,7 @@ def comparisons(
     if model and criterion:
         safe = Conservative(model, parse_criterion(criterion, runs.tails[output]))
         progress(safe.label, 0.9)
-        surrogate = fit(_encoded(runs, safe), *own).with_input_names(runs.input_names)
+        surrogate = fit_checked(_encoded(runs, safe), own).with_input_names(runs.input_names)
         found["conservative"] = _certified(surrogate, safe, criterion, pad(safe, own)[1])
     return found
 

@@ -20,9 +20,10 @@ from jsurr.analysis.study import Progress, quietly
 from jsurr.conservative.calibrated import SAMPLES
 from jsurr.conservative.evidence import Evidence
 from jsurr.conservative.randomness import Sample
-from jsurr.core.arguments import Runs, as_runs
+from jsurr.core.arguments import as_runs
 from jsurr.core.model import Model
 from jsurr.core.surrogate import Surrogate, width
+from jsurr.data.runs import Runs
 from jsurr.errors import JsurrError
 from jsurr.inputs.design_variables import as_design
 from jsurr.io.frames import Frame, framed, is_frame, is_record
@@ -253,7 +254,7 @@ class Project:
         """The next runs for one output. With no distributions, they fill the region of the runs."""
         runs, index = self.runs, self.runs.output(output)
         goal = None if measure is None else parse_measure(measure, runs.tails[index])
-        evidence, (x, y, _) = self._tested(index)
+        evidence, (x, y, *_) = self._tested(index)
         points = suggest(evidence.surrogate, x, y, runs.population(), n, goal, key=self._key(seed))
         return as_frame(points, runs.input_names, runs.levels)
 
@@ -292,11 +293,9 @@ class Project:
 
     @functools.cached_property
     def _sample(self) -> Sample:
-        whole, groups = (
-            as_runs(self.runs.x, self.runs.y, None),
-            named_groups(self.runs, self.settings),
-        )
-        return survey_sample(whole, groups, self.settings.random_sample)
+        groups = named_groups(self.runs, self.settings)
+        whole = as_runs(self.runs.x, self.runs.y, None, groups=groups)
+        return survey_sample(whole, self.settings.random_sample)
 
     def _named(self, risk: RiskEstimate, output: int) -> RiskEstimate:
         name = self.runs.output_names[output]

@@ -4,6 +4,8 @@ import pytest
 
 import jsurr as js
 from jsurr.conservative.evidence import gather_evidence
+from jsurr.core.given import move_to_runs
+from jsurr.data.runs import Runs
 
 RANDOM = np.random.default_rng(0)
 DESIGNS = RANDOM.lognormal(0, 0.2, (100, 60, 3))
@@ -35,8 +37,9 @@ def test_a_fit_that_the_runs_cannot_support_fails():
 def test_the_evidence_equals_refits_on_the_other_folds():
     x, noise = DESIGNS[0, :12], np.linspace(0.01, 0.1, 12)
     y = product(x)
-    found = jax.jit(gather_evidence, static_argnums=4)(
-        js.Kriging(length_scale=0.5, noise_std=noise), x, y, np.ones(12), 3
+    model = js.Kriging(length_scale=0.5, noise_std=noise)
+    found = jax.jit(gather_evidence, static_argnums=2)(
+        *move_to_runs(model, Runs(x, y, np.ones(12))), 3
     )
     for fold in range(3):
         out = np.asarray(found.folds) == fold
