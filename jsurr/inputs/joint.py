@@ -23,11 +23,12 @@ from jsurr.numerics.precision import EPSILON
 from jsurr.numerics.rows import in_blocks
 
 
-def _takes_points(method: Callable[[Any, Any], Array]) -> Callable[[Any, Any], Array]:
+def _takes_points(method: Callable[[Any, Any], Array]) -> Callable[..., Array]:
     """Named columns are put in order, and a new number of points compiles nothing."""
 
     @functools.wraps(method)
-    def checked(inputs: "Inputs", points: Any) -> Array:
+    def checked(inputs: "Inputs", *by_place: Any, **by_name: Any) -> Array:
+        [points] = *by_place, *by_name.values()
         points = as_floats("points", in_order(points, inputs.names))
         if points.shape[-1:] != (len(inputs),):
             raise JsurrError(

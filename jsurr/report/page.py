@@ -98,6 +98,7 @@ def _section(
     # A model that does not follow the runs says nothing of what drives them.
     explained = not (shares.reason or summary.is_poor)
     lines += [(verdict.drivers(shares), False)] if explained else []
+    lines += [(shares.reason, True)] if shares.reason and shares.variance > 0 else []
 
     curves: dict[str, Any] = {"model in use, held out": (y - np.nan_to_num(fitted.errors))}
     curves |= {"conservative fit": safe.surrogate} if safe else {}

@@ -143,8 +143,7 @@ def tested_output(
                 _encoded(runs, model), runs.of_output(output, groups), None, groupings[index]
             )
         found.diagnostics.raise_failure(f"Testing {model.label} on held-out runs")
-        named = found.surrogate.with_input_names(runs.input_names)
-        return dataclasses.replace(found, surrogate=named)
+        return found
 
     evidence, within = tested(0), _errors(tested(1), count) if runs.family_count else None
     return FittedOutput(model.label, evidence, None, None, count, within)
@@ -164,7 +163,7 @@ def comparisons(
     if model and criterion:
         safe = Conservative(model, parse_criterion(criterion, runs.tails[output]))
         progress(safe.label, 0.9)
-        surrogate = fit_checked(_encoded(runs, safe), own).with_input_names(runs.input_names)
+        surrogate = fit_checked(_encoded(runs, safe), own)
         found["conservative"] = _certified(surrogate, safe, criterion, pad(safe, own)[1])
     return found
 

@@ -7,7 +7,6 @@ import numpy as np
 
 from jsurr.analysis.extrapolation import at_an_edge, reach
 from jsurr.conservative.intervals import safety_margin
-from jsurr.core.surrogate import Surrogate
 from jsurr.io.frames import Frame, pandas
 from jsurr.io.named_runs import NamedRuns
 from jsurr.io.tables.points import Points
@@ -29,7 +28,7 @@ def tabulate(
     points: Points,
     runs: NamedRuns,
     fits: Sequence[FittedOutput],
-    surrogates: Sequence[Surrogate],
+    conservative: bool,
     level: float,
 ) -> Frame:
     level, x, remarks = as_level("level", level), points.x, list(points.remarks)
@@ -53,9 +52,10 @@ def tabulate(
         if (axes := fitted.evidence.levels.axes) is not None:
             off_axes |= np.isinf(axes.doubts(x))
         half[np.isinf(half)] = np.nan
-        values[name] = estimate = np.asarray(surrogates[output](x))
-        if surrogates[output] is not fitted.evidence.surrogate:
-            extras[f"{name}_estimate"] = estimate = np.asarray(fitted.evidence.surrogate(x))
+        values[name] = estimate = np.asarray(fitted.evidence.surrogate(x))
+        if conservative and fitted.conservative:
+            values[name] = np.asarray(fitted.conservative.surrogate(x))
+            extras[f"{name}_estimate"] = estimate
         extras |= {f"{name}_low": estimate - half, f"{name}_high": estimate + half}
         if np.isinf(inside):
             remarks.append(f"Too few runs of {name} for a {level:g} interval. Lower --level.")

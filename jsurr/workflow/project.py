@@ -193,7 +193,7 @@ class Project:
         An interval is NaN where no held-out run speaks for it. ``attrs["remarks"]`` says why.
         """
         points = read_points(framed(table), self.runs, sheet)
-        return tabulate(points, self.runs, self.outputs, self.surrogates, level)
+        return tabulate(points, self.runs, self.outputs, self.settings.conservative, level)
 
     @property
     def measures(self) -> tuple[str, ...]:

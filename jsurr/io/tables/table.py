@@ -91,7 +91,7 @@ def as_table(
             ask_about_stand_ins(column, np.reshape(known, (-1, len(y))).T, values)
     for column in set(inputs).difference(settled, categories):
         reject_status(column)
-    succeeded = ~np.isnan(y).any(axis=1)
+    succeeded = np.isnan(y).sum(axis=1) == 0
     correlated = ask_about_responses(table, inputs, outputs, settled + categories, succeeded)
 
     inputs, outputs = ([column.timed() for column in each] for each in (inputs, outputs))
