@@ -131,7 +131,7 @@ def test_columns_in_another_order_than_the_inputs_are_refused():
         lambda: js.estimate_risk(js.Kriging(), frame, Y, inputs, js.Mean()),
         lambda: js.suggest(js.Kriging(), frame, Y, inputs, 1),
     ):
-        with pytest.raises(ValueError, match="order b, a, c, and the inputs are a, b, c"):
+        with pytest.raises(ValueError, match="order b, a, c, and the inputs in the order a, b, c"):
             call()
 
 

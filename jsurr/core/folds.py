@@ -15,6 +15,8 @@ from jsurr.numerics.checks import as_count
 # Retuning a kernel model on every fold grows as n^4, and takes tens of seconds beyond this.
 MAX_RUNS_FOR_LEAVE_ONE_OUT = 250
 FALLBACK_FOLDS = 10
+# Fewer groups than these leave a refit too little, so a fit's own folds then take single rows.
+LEAST_INNER_GROUPS = 4
 
 
 def as_folds(folds: int | None) -> int | None:
@@ -73,7 +75,10 @@ class Folds(eqx.Module):
         rows = len(runs.x)
         if runs.groups is None:
             return cls.of(rows, folds)
-        return cls(folds or max(2, min(rows, FALLBACK_FOLDS)), rows, from_zero(runs.groups))
+        labels = from_zero(runs.groups)
+        count = jnp.sum(jnp.zeros(rows, bool).at[labels].max(runs.present))
+        labels = jnp.where(count >= LEAST_INNER_GROUPS, labels, jnp.arange(rows))
+        return cls(folds or max(2, min(rows, FALLBACK_FOLDS)), rows, labels)
 
     @property
     def single_rows(self) -> bool:

@@ -4,6 +4,7 @@ import abc
 import dataclasses
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, Self
 
 import equinox as eqx
@@ -81,7 +82,7 @@ class Surrogate(Named):
 
         A DataFrame, Series or dict is matched to ``input_names``, where the fit knew them.
         """
-        return self.at_points(type(self).value, x)
+        return at_points(type(self).value, self, x)
 
     def as_points(self, x: Any) -> Numbers:
         """Checked points, with their columns in this surrogate's order."""
@@ -90,13 +91,6 @@ class Surrogate(Named):
     def values(self, x: Float[Array, "m d"]) -> Float[Array, " m"]:
         """``value`` at each point, in bounded memory, with no check."""
         return batched_map(self.value, x, width(self))
-
-    def at_points(self, quantity: Callable[[Any, Array], Scalar], x: Any) -> Array:
-        """Batch ``quantity(surrogate, point)`` over points and outputs, in bounded memory."""
-        points = self.as_points(x)
-        if points.ndim == 1:
-            return _at_points(quantity, self, points)
-        return in_blocks(lambda rows: _at_points(quantity, self, rows), points, width(self))
 
     def __repr__(self) -> str:
         outputs = math.prod(jnp.shape(self.diagnostics.failure))
@@ -165,6 +159,15 @@ class Expansion(Surrogate):
     def value(self, point: Float[Array, " d"]) -> Scalar:
         # The constant is added last: it may dwarf the other terms.
         return self.features(point)[1:] @ self.coefficients[1:] + self.coefficients[0]
+
+
+def at_points(quantity: Callable[[Any, Array], Scalar], surrogate: Surrogate, x: Any) -> Array:
+    """Batch ``quantity(surrogate, point)`` over points and outputs, in bounded memory."""
+    # This is no method, since binding one of equinox's takes a third of a small prediction's time.
+    points = as_points(x, surrogate.dimension, surrogate.input_names)
+    if points.ndim == 1:
+        return _at_points(quantity, surrogate, points)
+    return in_blocks(partial(_at_points, quantity, surrogate), points, width(surrogate))
 
 
 @compiled(0, spreads=True)

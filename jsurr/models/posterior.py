@@ -10,6 +10,7 @@ from jaxtyping import Array, Float, PRNGKeyArray, Scalar
 
 from jsurr.core.cross_validation import root_mean_square
 from jsurr.core.diagnostics import Diagnostics
+from jsurr.core.surrogate import at_points
 from jsurr.errors import JsurrError
 from jsurr.models.kernel_runs import Frame, KernelRuns, KernelSum
 from jsurr.models.process import Parameters, Solution
@@ -73,7 +74,7 @@ class KrigingSurrogate(KernelSum):
 
         It includes the estimated noise, which also stands for detail too fine for the runs.
         """
-        return self.at_points(_variance_with_noise if noise else _variance, x)
+        return at_points(_variance_with_noise if noise else _variance, self, x)
 
     def sample(self, x: Any, n: int, *, key: PRNGKeyArray) -> Array:
         """``n`` noise-free posterior paths at the points, along a new first axis."""
