@@ -82,7 +82,8 @@ class Surrogate(Named):
 
         A DataFrame, Series or dict is matched to ``input_names``, where the fit knew them.
         """
-        return at_points(type(self).value, self, x)
+        # Binding at_points, as equinox does, would take a third of a small prediction's time.
+        return _in_blocks(type(self).value, self, x)
 
     def as_points(self, x: Any) -> Numbers:
         """Checked points, with their columns in this surrogate's order."""
@@ -91,6 +92,10 @@ class Surrogate(Named):
     def values(self, x: Float[Array, "m d"]) -> Float[Array, " m"]:
         """``value`` at each point, in bounded memory, with no check."""
         return batched_map(self.value, x, width(self))
+
+    def at_points(self, quantity: Callable[[Any, Array], Scalar], x: Any) -> Array:
+        """Batch ``quantity(surrogate, point)`` over points and outputs, in bounded memory."""
+        return _in_blocks(quantity, self, x)
 
     def __repr__(self) -> str:
         outputs = math.prod(jnp.shape(self.diagnostics.failure))
@@ -161,9 +166,7 @@ class Expansion(Surrogate):
         return self.features(point)[1:] @ self.coefficients[1:] + self.coefficients[0]
 
 
-def at_points(quantity: Callable[[Any, Array], Scalar], surrogate: Surrogate, x: Any) -> Array:
-    """Batch ``quantity(surrogate, point)`` over points and outputs, in bounded memory."""
-    # This is no method, since binding one of equinox's takes a third of a small prediction's time.
+def _in_blocks(quantity: Callable[[Any, Array], Scalar], surrogate: Surrogate, x: Any) -> Array:
     points = as_points(x, surrogate.dimension, surrogate.input_names)
     if points.ndim == 1:
         return _at_points(quantity, surrogate, points)

@@ -10,7 +10,6 @@ from jaxtyping import Array, Float, PRNGKeyArray, Scalar
 
 from jsurr.core.cross_validation import root_mean_square
 from jsurr.core.diagnostics import Diagnostics
-from jsurr.core.surrogate import at_points
 from jsurr.errors import JsurrError
 from jsurr.models.kernel_runs import Frame, KernelRuns, KernelSum
 from jsurr.models.process import Parameters, Solution
@@ -74,7 +73,7 @@ class KrigingSurrogate(KernelSum):
 
         It includes the estimated noise, which also stands for detail too fine for the runs.
         """
-        return at_points(_variance_with_noise if noise else _variance, self, x)
+        return self.at_points(_variance_with_noise if noise else _variance, x)
 
     def sample(self, x: Any, n: int, *, key: PRNGKeyArray) -> Array:
         """``n`` noise-free posterior paths at the points, along a new first axis."""
