@@ -124,7 +124,7 @@ def _risk_table(risks: Sequence[RiskEstimate]) -> Listing:
     def row(risk: RiskEstimate) -> list[str]:
         if risk.reason:
             return [risk.heading, "none", "none", *["-"] * len(PARTS)]
-        parts = [f"{getattr(risk, name):+.2g}" for name in PARTS]
+        parts = [f"{getattr(risk, name):+z.2g}" for name in PARTS]
         return [risk.heading, f"{risk.estimate:.5g}", f"{risk.side} {risk.upper:.5g}", *parts]
 
     parts = (name.replace("_", " ") for name in PARTS)

@@ -52,6 +52,13 @@ def test_another_response_is_a_question_on_either_side_of_the_output(outputs):
         js.read_table(beam(), outputs)
 
 
+def test_a_verdict_after_the_output_is_no_category():
+    runs = beam().drop(columns="deflection")
+    with pytest.raises(js.JsurrError, match="verdict may be among the responses"):
+        js.read_table(runs.assign(verdict=np.where(runs.stress > 0.7, "fail", "pass")), "stress")
+    assert js.read_table(runs.assign(steel=["mild", "tool"] * 20), "stress").inputs[-1] == "steel"
+
+
 def test_each_answer_settles_it():
     assert js.read_table(beam(), ["stress", "deflection"]).inputs == ["load", "depth", "E"]
     assert js.read_table(beam(), ignore="stress").inputs == ["load", "depth", "E"]

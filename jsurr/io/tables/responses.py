@@ -70,12 +70,13 @@ def ask_about_responses(
         if column in settled or not earlier:
             return Dependence.FREE
         others = np.hstack([_as_numbers(each) for each in earlier])
-        return dependence(column.numbers[ran], others[ran])
+        return dependence(_as_numbers(column)[ran, 0], others[ran])
 
     first_output = min(map(table.columns.index, outputs))
     quantities = [c for c in inputs if len(np.unique(c.numbers[np.isfinite(c.numbers)])) > 1]
     before = [column for column in quantities if table.columns.index(column) < first_output]
-    after = quantities[len(before) :] if before else []
+    # Words such as a verdict or a mode of failure can be a response too.
+    after = [column for column in inputs if before and table.columns.index(column) > first_output]
 
     # Past an output, any dependence is enough to ask. Before it, the last free column is an input,
     # and so are all that precede it.
@@ -110,7 +111,7 @@ def _as_numbers(column: Column) -> np.ndarray:
     if np.isfinite(column.numbers).any():
         return column.numbers[:, None]
     _, codes = np.unique(column.cells, return_inverse=True)
-    return 1.0 * (codes[:, None] == np.arange(min(codes.max(), MAX_LEVELS)))
+    return 1.0 * (codes[:, None] == np.arange(min(codes.max() + 1, MAX_LEVELS)))
 
 
 def _describes_a_family(column: Column) -> bool:
