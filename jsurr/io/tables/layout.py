@@ -90,10 +90,8 @@ def _named_header(place: str, above: list[Row], runs: list[Row], numeric: list[i
 
 def _as_header(row: Row, runs: list[Row], numeric: list[int]) -> Row | None:
     cells, widest = _uncommented(row).cells, max(len(run.cells) for run in runs)
-    if row.is_comment and not cells[0] and len(cells) > numeric[-1] + 1 and len(cells) > widest:
+    if row.is_comment and not cells[0] and len(cells) > widest:
         cells = cells[1:]  # a space follows the mark
-    elif row.is_comment and not cells[0] and len(cells) <= numeric[-1]:
-        return None
     row_numbers = [run.cells[0] for run in runs]
     if len(cells) == widest - 1 and _count_up(row_numbers):
         cells = ["", *cells]  # R and pandas leave out the name of their row numbers
