@@ -48,7 +48,7 @@ def test_no_batch_reaches_lapack_on_a_cpu():
         pytest.skip("only a CPU has this fault")
     slopes = jax.grad(lambda y: js.fit(js.Ensemble([js.Auto(), js.RBF()], "equal"), X, y)(X[0]))
     program = jax.jit(jax.vmap(slopes)).lower(np.stack([Y, Y])).as_text()
-    assert set(re.findall(r'num_batch_dims = "(\d+)"', program)) == {"0"}
+    assert set(re.findall(r'@lapack_.*num_batch_dims = "(\d+)"', program)) == {"0"}
 
 
 PROGRAM = """
