@@ -113,6 +113,8 @@ def test_columns_by_name_in_any_case(read):
 
 
 def test_a_quantity_with_a_bookkeeping_name_stays(read):
+    assert read(with_first_column("Re number", ["2300", "4100", "9000"])).inputs[0] == "Re number"
+    assert read(with_first_column("step", ["150", "175", "200"])).inputs[0] == "step"
     assert read(with_first_column("ID", ["25", "32", "40"])).inputs[0] == "ID"
     assert read(with_first_column("run", ["0.25", "0.3", "0.4"])).inputs[0] == "run"
 

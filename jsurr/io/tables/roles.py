@@ -17,9 +17,11 @@ _LABEL = re.compile(
     rf"|(run|case|eval(uation)?|sample|row|index|trial|iter(ation)?)[ _.-]?{_NUMBER}?"
 )
 # These may also be a material's code, so they must differ in every run...
-_LABEL_IF_DISTINCT = re.compile(rf"\.\.\.1|row\.names|.+[ _.-]{_NUMBER}")
-# ...and these an inner diameter or a step's height, so they must count as well.
-_LABEL_IF_COUNTING = re.compile(rf"{_NUMBER}|step|design( ?points?)?|dp|point|job|experiment")
+_LABEL_IF_DISTINCT = re.compile(r"\.\.\.1|row\.names|.+[ _.-]id")
+# ...and these an inner diameter, a Reynolds number or a step's height, so they must count as well.
+_LABEL_IF_COUNTING = re.compile(
+    rf"(.+[ _.-])?{_NUMBER}|step|design( ?points?)?|dp|point|job|experiment"
+)
 _STATUS = re.compile(r"(\w+[ _])?status|(exit|return|error)[ _]?(code|flag)|converged|success")
 _DATE_OR_TIME = re.compile(r"\d{1,4}([-/.])\d\d?\1(\d\d?|\d{4})([ T].*)?|\d+:\d\d(:.*)?")
 # Such as "12 kN", "$5" or "1,200.50". As a label or a category, it would lose its size.
