@@ -4,14 +4,16 @@ import hashlib
 import importlib.metadata
 from pathlib import Path
 
+from jsurr.sources import DIGEST_AT_IMPORT
+
 ROOT = Path(__file__).parents[1]
 
 
 def _version():
-    sources = sorted([*ROOT.glob("jsurr/**/*.py"), *ROOT.glob("bench/*.py")])
+    sources = sorted(ROOT.glob("bench/*.py"))
     libraries = sorted(f"{each.name} {each.version}" for each in importlib.metadata.distributions())
     content = b"".join(path.read_bytes() for path in sources) + repr(libraries).encode()
-    return hashlib.sha256(content).hexdigest()[:12]
+    return hashlib.sha256(DIGEST_AT_IMPORT + content).hexdigest()[:12]
 
 
 CACHE = ROOT / "bench" / ".cache" / _version()

@@ -5,6 +5,7 @@ import jax.numpy as jnp
 from jax.scipy.special import gammainc, gammaincc
 from jaxtyping import Array, Bool, Float, Int, Scalar
 
+from jsurr.core.folds import first_of_each
 from jsurr.models.families import family_of_row, repeats_and_due
 from jsurr.models.levels import SHARED
 from jsurr.models.redundancy import first_equal_row, point_of_row, to_six_digits
@@ -42,13 +43,6 @@ def count_draws(rows: Bool[Array, " n"], draws: Int[Array, " n"]) -> Scalar:
 
 def _sum_by_draw(values: Array, draws: Array) -> Array:
     return jax.ops.segment_sum(values, draws, len(draws))
-
-
-def first_of_each(labels: Int[Array, " n"], present: Bool[Array, " n"]) -> Int[Array, " n"]:
-    """For each present row, the first present one with its label. An absent row gets itself."""
-    rows = jnp.arange(len(labels))
-    firsts = jax.ops.segment_min(jnp.where(present, rows, len(rows)), labels, len(rows))
-    return jnp.where(present, firsts[labels], rows)
 
 
 def replicate_of_row(x: Float[Array, "n d"], present: Bool[Array, " n"]) -> Int[Array, " n"]:

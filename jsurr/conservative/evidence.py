@@ -9,10 +9,10 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
-from jsurr.conservative.draws import count_draws, first_of_each
+from jsurr.conservative.draws import count_draws
 from jsurr.core.diagnostics import Diagnostics
 from jsurr.core.fitting import fit_output
-from jsurr.core.folds import Folds, from_zero
+from jsurr.core.folds import Folds, first_of_each, from_zero
 from jsurr.core.many_fits import on_host_if_known
 from jsurr.core.model import HeldOut, Model
 from jsurr.core.refits import closed_form, deal, refit_folds

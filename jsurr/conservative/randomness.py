@@ -11,9 +11,9 @@ import jax.numpy as jnp
 from jax.scipy.special import ndtri
 from jaxtyping import Array, Bool, Float, Int, Scalar
 
-from jsurr.conservative.draws import are_equal, batch_of_row, first_of_each, replicate_of_row
+from jsurr.conservative.draws import are_equal, batch_of_row, replicate_of_row
 from jsurr.core.diagnostics import Failure
-from jsurr.core.folds import shuffled_order
+from jsurr.core.folds import first_of_each, shuffled_order
 from jsurr.data.runs import Runs
 from jsurr.models.families import is_swept
 from jsurr.models.levels import SHARED

@@ -37,6 +37,13 @@ def from_zero(labels: Int[Array, " n"]) -> Int[Array, " n"]:
     return jnp.searchsorted(jnp.sort(labels), labels).astype(int)
 
 
+def first_of_each(labels: Int[Array, " n"], present: Bool[Array, " n"]) -> Int[Array, " n"]:
+    """For each present row, the first present one with its label. An absent row gets itself."""
+    rows = jnp.arange(len(labels))
+    firsts = jax.ops.segment_min(jnp.where(present, rows, len(rows)), labels, len(rows))
+    return jnp.where(present, firsts[labels], rows)
+
+
 def affordable_folds(runs: int) -> int | None:
     """None, meaning leave-one-out, while that is affordable; else a number of folds."""
     return None if runs <= MAX_RUNS_FOR_LEAVE_ONE_OUT else FALLBACK_FOLDS
@@ -93,7 +100,6 @@ class Folds(eqx.Module):
         if self.groups is not None:
             # Rows of padding have no label.
             groups = jnp.pad(self.groups, (0, len(rows) - len(self.groups)))
-            firsts = jax.ops.segment_min(jnp.where(present, rows, len(rows)), groups, len(rows))
-            leaders = firsts[groups]
+            leaders = first_of_each(groups, present)
         dealt = jnp.argsort(shuffled_order(present & (leaders == rows))) % self.count
         return jnp.where(present, dealt[leaders], -1)

@@ -64,7 +64,7 @@ def tabulate(
     untested &= ~off_axes
     extras |= {
         "extrapolates": beyond.any(axis=1) | remote | off_axes,
-        "why": _why(runs, beyond, [off_axes, remote, untested]),
+        "why": _why(runs, beyond, off_axes, remote, untested),
     }
     if count := extras["extrapolates"].sum():
         remarks.append(
@@ -123,10 +123,18 @@ def _margins(
     return inside, max(inside, outside)
 
 
-def _why(runs: NamedRuns, beyond: np.ndarray, others: list[np.ndarray]) -> np.ndarray:
-    """``others`` marks the rows that are off the axes, remote, and between two values."""
+def _why(
+    runs: NamedRuns,
+    beyond: np.ndarray,
+    off_axes: np.ndarray,
+    remote: np.ndarray,
+    untested: np.ndarray,
+) -> np.ndarray:
     texts = ["off the sweep's axes", "far from every run", "between an input's only two values"]
-    reasons, names = np.select(others, texts, "").astype(object), runs.input_names
+    reasons, names = (
+        np.select([off_axes, remote, untested], texts, "").astype(object),
+        runs.input_names,
+    )
     for row in np.flatnonzero(beyond.any(axis=1)):
         reasons[row] = "beyond the range of " + " and ".join(itertools.compress(names, beyond[row]))
     return reasons

@@ -1,5 +1,6 @@
 """Responses that the user did not name, which must not become inputs."""
 
+import functools
 import itertools
 import re
 import shlex
@@ -64,13 +65,14 @@ def ask_about_responses(
     The user has said that the ``settled`` columns are inputs. ``ran`` marks the successful runs.
     """
 
+    encoded = functools.cache(lambda column: _as_numbers(column)[ran])
+
     def kind(column: Column) -> Dependence:
         earlier = inputs[: inputs.index(column)]
         earlier = earlier[:FIRST] + earlier[FIRST:][-NEAREST:]
         if column in settled or not earlier:
             return Dependence.FREE
-        others = np.hstack([_as_numbers(each) for each in earlier])
-        return dependence(_as_numbers(column)[ran, 0], others[ran])
+        return dependence(encoded(column)[:, 0], np.hstack([encoded(each) for each in earlier]))
 
     first_output = min(map(table.columns.index, outputs))
     quantities = [c for c in inputs if len(np.unique(c.numbers[np.isfinite(c.numbers)])) > 1]

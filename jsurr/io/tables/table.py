@@ -87,8 +87,9 @@ def as_table(
     y = np.column_stack([read_output(table, column.timed(), failed) for column in outputs])
     if "none" not in map(str.casefold, failed):
         known = [column.numbers for column in inputs if np.isfinite(column.numbers).all()]
+        points = np.reshape(known, (-1, len(y))).T
         for column, values in zip(outputs, y.T, strict=True):
-            ask_about_stand_ins(column, np.reshape(known, (-1, len(y))).T, values)
+            ask_about_stand_ins(column, points, values)
     for column in set(inputs).difference(settled, categories):
         reject_status(column)
     succeeded = np.isnan(y).sum(axis=1) == 0
