@@ -19,8 +19,8 @@ from bench.cache import CACHE
 from bench.risk_evidence import MODELS, fitted_designs
 from bench.risk_problems import DESIGNS, SET_ASIDE, SIMULATORS, runs, true_risks
 from bench.tables import print_header, print_row
-from jsurr.analysis.risk_bound import bound_risks
-from jsurr.conservative.calibrated import SAMPLES
+from jsurr.bounds.calibrated import SAMPLES
+from jsurr.bounds.risk_bound import bound_risks
 from jsurr.data.runs import Runs
 
 SIZES = (30, 80, 300)
@@ -61,9 +61,9 @@ def estimates(case):
             yield js.estimate_risk(js.ResponseSurface(1), x, y, None, measures)
         return
     inputs = SIMULATORS[case.problem].inputs
-    for seed, (x, y, evidence) in enumerate(fitted_designs(*case)):
+    for seed, (x, y, validated) in enumerate(fitted_designs(*case)):
         own, key = Runs(x, y, np.ones(case.n)), jax.random.key(seed)
-        yield bound_risks(evidence, own, inputs, measures, 0.95, key, SAMPLES)
+        yield bound_risks(validated, own, inputs, measures, 0.95, key, SAMPLES)
 
 
 def result(case):

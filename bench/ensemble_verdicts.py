@@ -8,7 +8,7 @@ import numpy as np
 from scipy.stats import spearmanr
 
 from bench.tables import print_header, print_row
-from jsurr.ensemble.weighting import RULES, normalised
+from jsurr.models.ensemble.weighting import RULES, normalised
 
 CUBICS = [7, 8]
 

@@ -12,9 +12,9 @@ import numpy as np
 import jsurr as js
 from bench.cache import CACHE
 from jsurr import problems
-from jsurr.core.arguments import as_runs
 from jsurr.core.cross_validation import validate
-from jsurr.core.folds import affordable_folds
+from jsurr.data.arguments import as_runs
+from jsurr.data.folds import affordable_folds
 
 SURFACES = {
     "Branin": problems.branin,

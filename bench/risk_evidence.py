@@ -8,7 +8,7 @@ import numpy as np
 import jsurr as js
 from bench.cache import CACHE
 from bench.risk_problems import SIMULATORS, runs
-from jsurr.conservative.evidence import gather_evidence
+from jsurr.bounds.validated_fit import validate_fit
 from jsurr.data.runs import Runs
 
 MODELS = {
@@ -17,11 +17,11 @@ MODELS = {
     "Kriging": lambda inputs: js.Kriging(),
     "Auto": js.Auto,
 }
-_gather = jax.jit(gather_evidence)
+_gather = jax.jit(validate_fit)
 
 
 def fitted_designs(model, name, design, n):
-    """The runs and the evidence of each design of one case."""
+    """The runs and the validated fit of each design of one case."""
     xs, ys = runs(name, design, n, 50 if model == "Auto" or design == "adaptive" else 200)
     path = CACHE / f"evidence-{model}-{name}-{design}-{n}.pickle"
     if path.exists():

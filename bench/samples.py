@@ -8,8 +8,8 @@ from scipy import optimize, stats
 from scipy.stats import qmc
 
 import jsurr as js
-from jsurr.analysis.risk_bound import survey_sample
-from jsurr.core.arguments import as_runs
+from jsurr.bounds.risk_bound import survey_sample
+from jsurr.data.arguments import as_runs
 
 RUNS, DIMENSIONS, SAMPLES, HISTORIES, DESIGNS = 80, (1, 2, 3, 5, 10), 200, 10, 400
 SAMPLERS = {

@@ -8,19 +8,19 @@ import numpy as np
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from jsurr.checks.values import as_weights
 from jsurr.conservative.model import Conservative
 from jsurr.conservative.smoothed_fit import QUICK_START, Lagrangian
-from jsurr.core.arguments import as_runs
 from jsurr.core.fitting import as_model, fit_checked
 from jsurr.core.given import move_to_runs
 from jsurr.core.model import Model
-from jsurr.ensemble.auto import Auto
+from jsurr.data.arguments import as_runs
 from jsurr.errors import JsurrError
-from jsurr.models.categories import WithCategories
-from jsurr.models.kriging import Kriging
+from jsurr.models.ensemble.auto import Auto
+from jsurr.models.gp.kriging import Kriging
 from jsurr.models.parametric import Parametric
-from jsurr.models.polynomials import ResponseSurface
-from jsurr.numerics.checks import as_weights
+from jsurr.models.polynomial.least_squares import ResponseSurface
+from jsurr.models.wrappers.categories import WithCategories
 from jsurr.risk.criterion import Criterion
 from jsurr.risk.quadrangles import Quadrangle
 

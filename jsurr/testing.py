@@ -22,7 +22,7 @@ import numpy as np
 from jsurr.core.cross_validation import cross_validate
 from jsurr.core.fitting import fit
 from jsurr.core.model import Model
-from jsurr.numerics.program_store import COMPILATION_EVENT
+from jsurr.runtime.program_store import COMPILATION_EVENT
 from jsurr.workflow.storage import can_save, load, save
 
 RUNS = 18

@@ -13,11 +13,11 @@ from jsurr.core.outcomes import sample_outcomes
 from jsurr.core.surrogate import Surrogate
 from jsurr.inputs.design_variables import at_design, design_columns
 from jsurr.inputs.joint import Inputs
-from jsurr.numerics.compiling import compiled
 from jsurr.numerics.lagrangian import Round, augmented_lagrangian
 from jsurr.numerics.scaling import safe_reciprocal
 from jsurr.risk.measure import Measure
 from jsurr.risk.sampling import LEAST_SAMPLES
+from jsurr.runtime.compiling import compiled
 
 PENALTIES, EVALUATIONS = (3.0, 10.0, 30.0, 100.0, 100.0), 12
 # A start that breaks a limit by less than this share of its scale counts as feasible.

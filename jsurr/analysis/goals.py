@@ -5,9 +5,9 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from jsurr.checks.spelling import find_name
+from jsurr.checks.values import as_count, as_number
 from jsurr.errors import JsurrError
-from jsurr.numerics.checks import as_count, as_number
-from jsurr.numerics.spelling import find_name
 from jsurr.risk.measure import Measure
 from jsurr.risk.names import MEASURE_PATTERN, parse_measure
 from jsurr.risk.probabilities import BufferedFailureProbability

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from jsurr.core.arguments import as_runs
 from jsurr.core.cross_validation import CrossValidation, validate
 from jsurr.core.display import Listing, wrap
 from jsurr.core.fitting import as_models
 from jsurr.core.given import move_to_runs
 from jsurr.core.model import Model
+from jsurr.data.arguments import as_runs
 
 
 class Rank(NamedTuple):

@@ -12,25 +12,25 @@ from jax.scipy.special import log_ndtr
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from jsurr.analysis.predictors import as_predictor, outputs_of, require_finite
-from jsurr.core.arguments import as_runs
+from jsurr.checks.values import as_count, as_key
 from jsurr.core.fitting import fit_checked, fit_output
 from jsurr.core.model import Model
 from jsurr.core.outcomes import Outcomes, sample_outcomes
 from jsurr.core.padding import pad
+from jsurr.data.arguments import as_runs
 from jsurr.data.runs import Runs
-from jsurr.ensemble.auto import TUNING_RUNS
 from jsurr.errors import JsurrError
 from jsurr.inputs.joint import Inputs, as_inputs
-from jsurr.models.kernels import squared_distances
-from jsurr.models.kriging import Kriging
-from jsurr.numerics.batching import batched_map
-from jsurr.numerics.checks import as_count, as_key
-from jsurr.numerics.compiling import compiled
+from jsurr.models.ensemble.auto import TUNING_RUNS
+from jsurr.models.gp.kriging import Kriging
+from jsurr.numerics.distances import squared_distances
 from jsurr.numerics.scaling import Scaling, safe_sqrt
 from jsurr.risk.measure import Measure, as_measure
 from jsurr.risk.probabilities import FailureProbability
 from jsurr.risk.quadrangles import Mean
 from jsurr.risk.tails import Quantile, quantile
+from jsurr.runtime.batching import batched_map
+from jsurr.runtime.compiling import compiled
 
 SAMPLES, CANDIDATES, LARGEST_BATCH = 2**13, 1024, 500
 # This share of the interest goes to overall accuracy, in case the surrogate misplaces the tail.

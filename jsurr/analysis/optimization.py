@@ -18,26 +18,26 @@ from jsurr.analysis.design_search import (
     typical_changes,
 )
 from jsurr.analysis.goals import Limit, RiskOf, as_objective
-from jsurr.analysis.risk_bound import bound_risks, fit_and_test
-from jsurr.analysis.risk_estimate import RiskEstimate
-from jsurr.conservative.calibrated import SAMPLES
-from jsurr.conservative.evidence import Evidence
-from jsurr.core.arguments import as_runs
+from jsurr.bounds.calibrated import SAMPLES
+from jsurr.bounds.risk_bound import bound_risks, fit_and_test
+from jsurr.bounds.risk_estimate import RiskEstimate
+from jsurr.bounds.validated_fit import ValidatedFit
+from jsurr.checks.values import as_confidence, as_count, as_instance, as_key
 from jsurr.core.display import wrap
 from jsurr.core.fitting import as_model
 from jsurr.core.given import move_to_runs
 from jsurr.core.model import Model
+from jsurr.data.arguments import as_runs
 from jsurr.data.runs import Runs
 from jsurr.errors import JsurrError
 from jsurr.inputs.design_variables import design_bounds, design_names
 from jsurr.inputs.designs import sobol_replicates
 from jsurr.inputs.joint import Inputs, as_inputs
-from jsurr.numerics.checks import as_confidence, as_count, as_instance, as_key
-from jsurr.numerics.snapshots import Current
 from jsurr.risk.quadrangles import Mean
+from jsurr.runtime.snapshots import Current
 
 Cost = Callable[[Mapping[str, Scalar]], Scalar]
-Tested = Callable[[int], tuple[Evidence, Runs]]
+Tested = Callable[[int], tuple[ValidatedFit, Runs]]
 # Tells a risk which model and output it is of, for its words.
 Namer = Callable[[RiskEstimate, int], RiskEstimate]
 # A margin is measured at a design, and moves that design. This many rounds let both settle.
@@ -114,7 +114,7 @@ def optimize(
     outputs = runs.y.size // len(runs.y)
 
     @cache
-    def tested(output: int) -> tuple[Evidence, Runs]:
+    def tested(output: int) -> tuple[ValidatedFit, Runs]:
         if output >= outputs:
             raise JsurrError(f"There is no output {output}: y has {outputs}, counted from 0.")
         own = runs.of_output(output)
@@ -190,7 +190,7 @@ def optimize_tested(
     *,
     name: Namer,
 ) -> Optimum:
-    """``optimize``, given each output's evidence and runs."""
+    """``optimize``, given each output's validated fit and runs."""
     limits, key, names = _as_limits(minimize, subject_to), as_key(key), design_names(inputs)
     if not names:
         raise JsurrError('No input is a design variable. Mark some as js.Design, or as "design".')

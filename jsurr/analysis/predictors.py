@@ -11,13 +11,13 @@ import numpy as np
 from jax.tree_util import Partial
 from jaxtyping import Array
 
+from jsurr.checks.names import require_one_order
+from jsurr.checks.values import is_traced
 from jsurr.core.model import Model
 from jsurr.core.surrogate import Surrogate
 from jsurr.errors import JsurrError
 from jsurr.inputs.joint import Inputs
-from jsurr.numerics.checks import is_traced
-from jsurr.numerics.names import require_one_order
-from jsurr.numerics.snapshots import Snapshot
+from jsurr.runtime.snapshots import Snapshot
 
 
 def as_predictor(surrogate: Any, inputs: Inputs) -> Any:

@@ -12,19 +12,19 @@ from jaxtyping import Array, PRNGKeyArray
 
 from jsurr.analysis.predictors import as_predictor, over_predictions, require_finite
 from jsurr.analysis.rare_tails import summarise_tail
+from jsurr.checks.precision import require_x64
+from jsurr.checks.values import as_key
 from jsurr.core.display import Listing, Readable, wrap
 from jsurr.core.outcomes import Outcomes
 from jsurr.inputs.joint import Inputs, as_inputs
 from jsurr.inputs.variations import moments, with_moments
-from jsurr.numerics.checks import as_key
-from jsurr.numerics.compiling import compiled
-from jsurr.numerics.precision import require_x64
 from jsurr.risk.measure import Measure, as_measure
 from jsurr.risk.probabilities import Probability
 from jsurr.risk.sampling import as_samples, plain_resolution
 from jsurr.risk.smoothing import Smoothable
 from jsurr.risk.tails import quantile
 from jsurr.risk.wording import as_heading, other_side
+from jsurr.runtime.compiling import compiled
 
 # A quantile or a probability is smoothed over about this share of its tail, which biases the
 # gradient by under 1 %.

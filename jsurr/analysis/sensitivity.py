@@ -19,16 +19,16 @@ from jsurr.analysis.variance_shares import (
     weighted_shapley,
     weighted_sobol,
 )
+from jsurr.checks.precision import require_x64
+from jsurr.checks.values import as_key, is_traced
 from jsurr.core.display import Listing, Readable, wrap
 from jsurr.core.surrogate import Wrapper
 from jsurr.errors import JsurrError
 from jsurr.inputs.joint import Inputs, as_inputs
-from jsurr.models.polynomials import Chaos, chaos_recurrence
-from jsurr.numerics.checks import as_key, is_traced
-from jsurr.numerics.compiling import compiled
-from jsurr.numerics.precision import require_x64
-from jsurr.numerics.trees import select
+from jsurr.models.polynomial.least_squares import Chaos, chaos_recurrence
 from jsurr.risk.sampling import as_samples
+from jsurr.runtime.compiling import compiled
+from jsurr.trees import select
 
 Estimator = Callable[[Callable[[Array], Array], Inputs, PRNGKeyArray, int], Estimate]
 

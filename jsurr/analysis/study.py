@@ -10,24 +10,24 @@ import jax.numpy as jnp
 import numpy as np
 
 from jsurr.analysis.leaderboard import ranked
-from jsurr.core.arguments import as_runs
 from jsurr.core.cross_validation import validate
 from jsurr.core.display import Listing, wrap
-from jsurr.core.folds import Folds, affordable_folds, as_groups
 from jsurr.core.many_fits import reporting
 from jsurr.core.model import Model
 from jsurr.core.padding import padded_size
+from jsurr.data.arguments import as_runs
+from jsurr.data.families import families
+from jsurr.data.folds import Folds, affordable_folds, as_groups
 from jsurr.data.runs import Runs
-from jsurr.ensemble.auto import MOST_EXACT_RUNS
-from jsurr.ensemble.model import Ensemble
-from jsurr.ensemble.weighting import press_weights
 from jsurr.errors import JsurrError
-from jsurr.models.families import families
-from jsurr.models.inducing import Inducing
-from jsurr.models.kriging import Kriging
-from jsurr.models.polynomials import PolynomialModel, ResponseSurface
+from jsurr.models.ensemble.auto import MOST_EXACT_RUNS
+from jsurr.models.ensemble.model import Ensemble
+from jsurr.models.ensemble.weighting import press_weights
+from jsurr.models.gp.inducing import Inducing
+from jsurr.models.gp.kriging import Kriging
+from jsurr.models.polynomial.least_squares import PolynomialModel, ResponseSurface
 from jsurr.models.rbf import RBF
-from jsurr.numerics.compiling import compiled
+from jsurr.runtime.compiling import compiled
 
 Progress = Callable[[str, float], None]
 LEAST_RUNS = 5

@@ -16,11 +16,11 @@ from jaxtyping import Array, Bool, Float, PRNGKeyArray, Scalar
 
 from jsurr.inputs.designs import sobol_replicates
 from jsurr.inputs.joint import Inputs
-from jsurr.numerics.batching import batched_map
-from jsurr.numerics.lapack import cholesky, solve_lower
 from jsurr.numerics.scaling import safe_reciprocal
 from jsurr.risk import sampling
 from jsurr.risk.sampling import REPLICATES, Mixture, fit_mixture
+from jsurr.runtime.batching import batched_map
+from jsurr.runtime.lapack import cholesky, solve_lower
 
 # A standard deviation below this share of the mean is rounding.
 ROUNDING = 1e-13

@@ -16,8 +16,8 @@ from jaxtyping import Array
 from jsurr.codegen.expressions import OPERATIONS, Expression, Node, apply
 from jsurr.core.surrogate import Surrogate
 from jsurr.errors import JsurrError
-from jsurr.models.correlations import Kernel
-from jsurr.models.kernel_runs import KernelSum
+from jsurr.models.gp.kernel_runs import KernelSum
+from jsurr.models.gp.kernels import Kernel
 
 _KERNEL_SUM = Primitive("kernel_sum")
 _KERNEL_SUM.def_abstract_eval(lambda point, index: point.update(shape=()))

@@ -7,14 +7,14 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Scalar
 
-from jsurr.core.arguments import as_runs
+from jsurr.checks.values import as_instance
 from jsurr.core.display import Readable
 from jsurr.core.fitting import valid_data
-from jsurr.data.runs import present_rows, scrub
+from jsurr.data.arguments import as_runs
+from jsurr.data.runs import fill_absent, present_rows
 from jsurr.errors import JsurrError
-from jsurr.numerics.checks import as_instance
-from jsurr.numerics.compiling import compiled
 from jsurr.risk.criterion import Criterion
+from jsurr.runtime.compiling import compiled
 
 
 class Certificate(Readable):
@@ -54,13 +54,13 @@ def certify(
 @compiled(light=True)
 def _points(x: Array, weights: Array) -> Array:
     """Absent rows may hold NaN, which a surrogate would refuse."""
-    return scrub(x, jnp.zeros_like(weights), weights)[0]
+    return fill_absent(x, jnp.zeros_like(weights), weights)[0]
 
 
 @compiled(light=True)
 def _margins(criterion: Criterion, predictions: Array, x: Array, y: Array, weights: Array) -> Array:
     def margin(predictions: Array, y: Array) -> Scalar:
-        column, values, shares = scrub(predictions[:, None], y, weights)
+        column, values, shares = fill_absent(predictions[:, None], y, weights)
         sound = valid_data(x, y, weights) & jnp.all(jnp.isfinite(column))
         sound &= jnp.any(present_rows(y, weights))
         return jnp.where(sound, criterion.margin(column[:, 0], values, shares), jnp.nan)

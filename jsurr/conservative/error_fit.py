@@ -11,7 +11,7 @@ import numpy as np
 from jaxtyping import Array, Float, Scalar
 
 from jsurr.conservative.baseline import Baseline
-from jsurr.conservative.curved import Curved
+from jsurr.conservative.nonlinear import Nonlinear
 from jsurr.numerics.implicit import constrained_solution
 from jsurr.numerics.interior_point import HingeProblem, differentiable_point, solve_hinge
 from jsurr.numerics.lagrangian import Round, augmented_lagrangian
@@ -25,7 +25,7 @@ WIDTHS = np.array([1.0, 0.2, 0.04, 0.01, 0.01])
 EVALUATIONS_PER_ROUND = 80
 
 
-def least_error_change(measure: RiskMeasure, family: Baseline | Curved) -> Float[Array, " k"]:
+def least_error_change(measure: RiskMeasure, family: Baseline | Nonlinear) -> Float[Array, " k"]:
     if isinstance(family, Baseline) and isinstance(measure, AtLevel):
         return _quantile_regression(family, measure.price)
     if isinstance(family, Baseline) and type(measure).loss is RiskMeasure.loss:
@@ -45,7 +45,7 @@ def _quantile_regression(baseline: Baseline, price: Scalar) -> Float[Array, " k"
     return differentiable_point(problem, solve_hinge(problem))
 
 
-def _descend(measure: RiskMeasure, family: Baseline | Curved) -> Float[Array, " k"]:
+def _descend(measure: RiskMeasure, family: Baseline | Nonlinear) -> Float[Array, " k"]:
     def loss(change: Array, measure: RiskMeasure, family: Any, width: Scalar) -> Scalar:
         errors = family.unit * (family.y - family.predictions(change))
         return measure.loss(errors, family.weights, family.unit * width)

@@ -5,24 +5,24 @@ import jax.numpy as jnp
 from jax.flatten_util import ravel_pytree
 from jaxtyping import Array
 
+from jsurr.checks.precision import EPSILON
+from jsurr.checks.values import as_instance
 from jsurr.conservative.certificate import Certificate, as_criterion
 from jsurr.conservative.retraining import retrain
 from jsurr.conservative.smoothed_fit import QUICK_START, Convergence, Lagrangian
 from jsurr.core.diagnostics import Diagnostics, Failure
 from jsurr.core.fitting import as_model, fit_output
-from jsurr.core.folds import FALLBACK_FOLDS, Folds
 from jsurr.core.given import ModelOfRuns
 from jsurr.core.model import Model
 from jsurr.core.refits import held_out
 from jsurr.core.surrogate import Expansion, Shifted, Surrogate
+from jsurr.data.folds import FALLBACK_FOLDS, Folds
 from jsurr.data.runs import Runs
 from jsurr.errors import JsurrError
-from jsurr.numerics.checks import as_instance
-from jsurr.numerics.precision import EPSILON
 from jsurr.numerics.scaling import Scaling, safe_reciprocal
-from jsurr.numerics.trees import select
 from jsurr.risk.criterion import Criterion, less_allowance, summation_rounding
 from jsurr.risk.orders import Order
+from jsurr.trees import select
 
 # Kernel sums cancel heavily, so their predictions vary with the batch by up to this share of y's
 # spread.
@@ -65,7 +65,7 @@ class Conservative(ModelOfRuns):
         self.solver = as_instance("solver", solver or QUICK_START, Lagrangian, "js.Lagrangian()")
 
     def fit_runs(self, runs: Runs) -> ConservativeSurrogate:
-        x, y, weights = runs.scrubbed()
+        x, y, weights = runs.filled()
         fitted = base = fit_output(self.model, runs)
         sign, count, convergence = self.criterion.sign, jnp.sum(weights > 0), None
         bad = sign * y

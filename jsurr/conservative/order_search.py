@@ -15,8 +15,8 @@ from jaxtyping import Array, Float
 
 from jsurr.conservative.baseline import Baseline
 from jsurr.conservative.ordered_fit import TIGHT_PROGRESS, Optimum, OrderedFit
-from jsurr.numerics.trees import select
 from jsurr.risk.orders import Order, Ranking
+from jsurr.trees import select
 
 CANDIDATES = 8
 # Few runs make a move cheap, so they get more.

@@ -6,15 +6,15 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Scalar
 
+from jsurr.checks.precision import EPSILON
 from jsurr.conservative.baseline import Baseline
-from jsurr.conservative.curved import Curved
-from jsurr.conservative.curved_fit import least_dominating_curve
 from jsurr.conservative.error_fit import least_error_change
+from jsurr.conservative.nonlinear import Nonlinear
+from jsurr.conservative.nonlinear_fit import least_dominating_curve
 from jsurr.conservative.order_search import least_dominating_change
 from jsurr.conservative.smoothed_fit import Convergence, Lagrangian
 from jsurr.core.surrogate import Expansion, Surrogate
 from jsurr.numerics.least_squares import independent_columns, orthonormalise
-from jsurr.numerics.precision import EPSILON
 from jsurr.risk.criterion import Criterion
 from jsurr.risk.measure import RiskMeasure
 from jsurr.risk.orders import Order
@@ -51,15 +51,15 @@ def retrain(
             base.with_trainable(coefficients), jnp.sum(basis.kept), rounding, convergence
         )
 
-    curved = Curved.of(base, x, y, weights, sign)
-    change, convergence = _change(goal, solver, curved)
-    slopes = jax.jacfwd(jax.lax.stop_gradient(curved).predictions)(jnp.zeros(curved.size))
+    nonlinear = Nonlinear.of(base, x, y, weights, sign)
+    change, convergence = _change(goal, solver, nonlinear)
+    slopes = jax.jacfwd(jax.lax.stop_gradient(nonlinear).predictions)(jnp.zeros(nonlinear.size))
     rank, rounding = jnp.sum(independent_columns(slopes, weights)), FORMULA_ROUNDING * jnp.ptp(y)
-    return Retrained(curved.changed(change)[0], rank, rounding, convergence)
+    return Retrained(nonlinear.changed(change)[0], rank, rounding, convergence)
 
 
 def _change(
-    goal: Criterion, solver: Lagrangian, family: Baseline | Curved
+    goal: Criterion, solver: Lagrangian, family: Baseline | Nonlinear
 ) -> tuple[Array, Convergence | None]:
     if isinstance(goal, RiskMeasure):
         return least_error_change(goal, family), None

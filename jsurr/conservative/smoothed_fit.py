@@ -8,9 +8,9 @@ import jax.numpy as jnp
 import optax
 from jaxtyping import Array, Float, Scalar
 
+from jsurr.checks.values import as_choice, as_count, as_instance, as_positive
 from jsurr.conservative.baseline import Baseline
-from jsurr.conservative.curved import Curved
-from jsurr.numerics.checks import as_choice, as_count, as_instance, as_positive
+from jsurr.conservative.nonlinear import Nonlinear
 from jsurr.numerics.implicit import constrained_solution
 from jsurr.numerics.lagrangian import Round, augmented_lagrangian
 from jsurr.risk.orders import Order, Ranking
@@ -74,7 +74,7 @@ class Lagrangian(eqx.Module):
         self.thresholds = as_count("thresholds", thresholds, 3)
 
     def solve(
-        self, order: Order, live: Baseline | Curved
+        self, order: Order, live: Baseline | Nonlinear
     ) -> tuple[Float[Array, " k"], Convergence]:
         order, family, width, penalty = jax.lax.stop_gradient(
             (order, live, self.width, self.penalty)
@@ -114,7 +114,7 @@ class Lagrangian(eqx.Module):
         report = Convergence(jnp.sqrt(2 * history.cost), history.violation, rounds.width)
         return change, jax.tree.map(lambda leaf: jnp.nan_to_num(family.unit * leaf), report)
 
-    def _threshold_rows(self, order: Order, family: Baseline | Curved) -> Array:
+    def _threshold_rows(self, order: Order, family: Baseline | Nonlinear) -> Array:
         """The largest outputs, which usually bind, and evenly spaced ranks below them."""
         ranking, top = Ranking.of(family.y, family.weights), self.thresholds // 3
         last, spread = jnp.sum(order.counts(ranking)) - 1, self.thresholds - top

@@ -7,19 +7,19 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from jsurr.core.arguments import as_runs
 from jsurr.core.diagnostics import Diagnostics
 from jsurr.core.display import Listing, Readable
 from jsurr.core.fitting import as_model, over_outputs
-from jsurr.core.folds import Folds
 from jsurr.core.many_fits import on_host_if_known
 from jsurr.core.model import HeldOut, Model
 from jsurr.core.padding import pad
 from jsurr.core.refits import held_out
+from jsurr.data.arguments import as_runs
+from jsurr.data.folds import Folds
 from jsurr.data.runs import Runs
-from jsurr.numerics.compiling import compiled, on_one_cpu, stepwise
 from jsurr.numerics.scaling import Scaling, safe_sqrt
 from jsurr.risk.tails import upper_tail
+from jsurr.runtime.compiling import compiled, on_one_cpu, stepwise
 
 # The tail is this share of the runs' probability, at the largest outputs.
 TAIL_SHARE = 0.1
@@ -90,7 +90,7 @@ def root_mean_square(errors: Float[Array, "... n"], weights: Float[Array, " n"])
 
 @compiled(light=True)
 def _summarise(result: HeldOut, runs: Runs) -> CrossValidation:
-    _, y, weights = runs.scrubbed()
+    _, y, weights = runs.filled()
     spoiled = jnp.where(result.diagnostics.ok, 1.0, jnp.nan)
     errors, (rows, tail) = result.errors * spoiled, upper_tail(y, weights, TAIL_SHARE)
     rmse, inverse_spread = root_mean_square(errors, weights), Scaling.of(y, weights).inverse_spread

@@ -10,9 +10,9 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike
 
+from jsurr.checks.values import is_traced
 from jsurr.errors import FitError
-from jsurr.numerics.checks import is_traced
-from jsurr.numerics.trees import select
+from jsurr.trees import select
 
 
 class Failure(enum.IntEnum):

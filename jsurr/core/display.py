@@ -9,7 +9,7 @@ import equinox as eqx
 import jax
 import numpy as np
 
-from jsurr.numerics.checks import is_traced
+from jsurr.checks.values import is_traced
 
 WIDTH = 88
 

@@ -9,17 +9,17 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 
-from jsurr.core.arguments import as_runs, input_names
+from jsurr.checks.values import as_instance
 from jsurr.core.diagnostics import Diagnostics, Failure
 from jsurr.core.many_fits import map_fits
 from jsurr.core.model import Model
 from jsurr.core.padding import pad
 from jsurr.core.surrogate import Surrogate
+from jsurr.data.arguments import as_runs, input_names
 from jsurr.data.runs import Runs
 from jsurr.errors import JsurrError
-from jsurr.numerics.checks import as_instance
-from jsurr.numerics.compiling import compiled, stepwise
-from jsurr.numerics.trees import select
+from jsurr.runtime.compiling import compiled, stepwise
+from jsurr.trees import select
 
 Result = TypeVar("Result")
 

@@ -10,12 +10,12 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 
+from jsurr.checks.values import Numbers, as_entries, is_traced
 from jsurr.core.model import Model, is_built_in
 from jsurr.core.surrogate import Surrogate
 from jsurr.data.runs import Runs
 from jsurr.errors import JsurrError
-from jsurr.numerics.checks import Numbers, as_entries, is_traced
-from jsurr.numerics.trees import map_inner, with_fields
+from jsurr.trees import map_inner, with_fields
 
 
 class InRuns(eqx.Module):

@@ -16,8 +16,8 @@ import threadpoolctl
 
 from jsurr.core.model import Model
 from jsurr.data.runs import Runs
-from jsurr.numerics.batching import CPU_BATCH_FLOATS, batched_map, sharded_map
-from jsurr.numerics.compiling import fingerprint, on_one_cpu
+from jsurr.runtime.batching import CPU_BATCH_FLOATS, batched_map, sharded_map
+from jsurr.runtime.compiling import fingerprint, on_one_cpu
 
 # The fits that run side by side hold at most this many floats together.
 THREAD_FLOATS = 2**27

@@ -10,7 +10,7 @@ from jaxtyping import Array, Float
 from jsurr.core.diagnostics import Diagnostics
 from jsurr.core.surrogate import Surrogate
 from jsurr.data.runs import Runs
-from jsurr.numerics.trees import map_inner
+from jsurr.trees import map_inner
 
 
 class HeldOut(NamedTuple):
@@ -36,7 +36,7 @@ class Model(eqx.Module):
 
     def fit_runs(self, runs: Runs) -> Surrogate:
         """``train`` on one output's runs as they are, the absent and failed ones included."""
-        return self.train(*runs.scrubbed())
+        return self.train(*runs.filled())
 
     def frozen(self, dimension: int) -> "Model":
         """The model with a snapshot of any function that it was given, as each fit starts."""

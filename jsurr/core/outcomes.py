@@ -8,10 +8,10 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray, Scalar
 
 from jsurr.inputs.joint import Inputs
-from jsurr.numerics.compiling import compiled
 from jsurr.numerics.scaling import safe_sqrt
 from jsurr.risk.measure import Measure
 from jsurr.risk.sampling import Sample, sample_tail
+from jsurr.runtime.compiling import compiled
 
 # A formula may be undefined far out, as where a normal radius is negative. Such points count as
 # harmless while their probability is below this share of the tail's.

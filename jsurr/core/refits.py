@@ -10,12 +10,12 @@ from jaxtyping import Array, Float, Int
 
 from jsurr.core.diagnostics import Diagnostics
 from jsurr.core.fitting import audit, fit_output
-from jsurr.core.folds import Folds
 from jsurr.core.many_fits import map_fits, on_host_if_known
 from jsurr.core.model import HeldOut, Model
 from jsurr.core.surrogate import Surrogate
+from jsurr.data.folds import Folds
 from jsurr.data.runs import Runs
-from jsurr.numerics.compiling import compiled
+from jsurr.runtime.compiling import compiled
 
 # From here on, dropping a fold's rows saves a kernel model more than compiling again costs.
 MANY_RUNS = 400
@@ -36,7 +36,7 @@ def held_out(model: Model, runs: Runs, folds: Folds) -> HeldOut:
 
 @compiled(light=True)
 def closed_form(model: Model, runs: Runs) -> HeldOut | None:
-    if (found := model.leave_one_out(*runs.scrubbed())) is None:
+    if (found := model.leave_one_out(*runs.filled())) is None:
         return None
     errors = jnp.where(runs.present, found.errors, 0.0)
     return HeldOut(errors, audit(found.diagnostics, errors, runs), found.scores)
@@ -75,7 +75,7 @@ def refit_folds(
 @compiled(3, 4, light=True)
 def _test(refit: Surrogate, runs: Runs, withheld: Array, largest: int, scored: bool) -> _Tested:
     (rows,) = jnp.nonzero(withheld, size=largest, fill_value=len(withheld))
-    x, y = (jnp.take(each, rows, axis=0, mode="clip") for each in runs.scrubbed()[:2])
+    x, y = (jnp.take(each, rows, axis=0, mode="clip") for each in runs.filled()[:2])
     scores = jax.vmap(refit.standard_score)(x, y) if scored else None
     return _Tested(rows, refit.values(x), scores, refit.diagnostics)
 

@@ -12,15 +12,15 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Scalar
 
-from jsurr.core.arguments import as_points
+from jsurr.checks.names import Named
+from jsurr.checks.values import Numbers
 from jsurr.core.diagnostics import Diagnostics
+from jsurr.data.arguments import as_points
 from jsurr.errors import JsurrError
-from jsurr.numerics.batching import batched_map, sharded_map
-from jsurr.numerics.checks import Numbers
-from jsurr.numerics.compiling import compiled
-from jsurr.numerics.names import Named
-from jsurr.numerics.rows import in_blocks
-from jsurr.numerics.trees import map_inner, with_fields
+from jsurr.runtime.batching import batched_map, sharded_map
+from jsurr.runtime.compiling import compiled
+from jsurr.runtime.rows import in_blocks
+from jsurr.trees import map_inner, with_fields
 
 
 class Surrogate(Named):

@@ -1,1 +1,1 @@
-"""What runs show before any model is fitted: how columns depend on each other, and odd values."""
+"""The runs, and what they show before any model is fitted: repeats, families, folds, odd values."""

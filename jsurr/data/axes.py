@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Scalar
 
-from jsurr.numerics.checks import is_traced
+from jsurr.checks.values import is_traced
 
 # A sweep has this many times the odds of a run on an axis that independent inputs would have...
 EXCESS_ODDS = 1.5
@@ -28,7 +28,7 @@ class Axes(eqx.Module):
     spans: Float[Array, " d"]
     only: Scalar  # 1 if too few runs lie off the axes to test a model there, and else 0
 
-    def doubts(self, points: Float[Any, "... d"]) -> Any:
+    def allowance(self, points: Float[Any, "... d"]) -> Any:
         """Infinite where a point moves several inputs, and too few runs did."""
         xp = jnp if is_traced(self, points) else np
         base, spans = (xp.broadcast_to(each, points.shape) for each in (self.base, self.spans))

@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool
 
-from jsurr.numerics.checks import is_traced
+from jsurr.checks.values import is_traced
 
 
 class Runs(NamedTuple):
@@ -27,8 +27,8 @@ class Runs(NamedTuple):
     def present(self) -> Bool[Array, " n"]:
         return present_rows(self.y, self.weights)
 
-    def scrubbed(self) -> tuple[Array, Array, Array]:
-        return scrub(self.x, self.y, self.weights)
+    def filled(self) -> tuple[Array, Array, Array]:
+        return fill_absent(self.x, self.y, self.weights)
 
     def at_rows(self, rows: Any) -> "Runs":
         return jax.tree.map(lambda leaf: _indexable(leaf, rows)[rows], self)
@@ -59,7 +59,7 @@ def present_rows(y: Array, weights: Array) -> Array:
     return (weights > 0) & ~jnp.isnan(y)
 
 
-def scrub(x: Array, y: Array, weights: Array) -> tuple[Array, Array, Array]:
+def fill_absent(x: Array, y: Array, weights: Array) -> tuple[Array, Array, Array]:
     """Overwrite the absent and failed rows with a present one, and make the weights sum to 1."""
     present = present_rows(y, weights)
     stand_in = jnp.argmax(present)

@@ -12,9 +12,9 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Float
 
+from jsurr.checks.values import as_floats, is_traced
 from jsurr.data.runs import Runs
 from jsurr.errors import JsurrError
-from jsurr.numerics.checks import as_floats, is_traced
 
 # A gap is compared with this many of the gaps after it, and needs at least a few.
 NEXT_GAPS, LEAST_GAPS = 20, 4

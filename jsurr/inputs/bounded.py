@@ -7,6 +7,7 @@ import jax.numpy as jnp
 from jax.scipy.special import ndtr, ndtri
 from jaxtyping import Array, ArrayLike
 
+from jsurr.checks.values import as_instance, as_number, as_positive, is_traced
 from jsurr.errors import JsurrError
 from jsurr.inputs.distributions import (
     LEAST_DIFFERENCE,
@@ -14,7 +15,6 @@ from jsurr.inputs.distributions import (
     as_interval,
     unit_legendre_rule,
 )
-from jsurr.numerics.checks import as_instance, as_number, as_positive, is_traced
 
 # Floats end near 1e-308. This much probability between the limits, which a normal has beyond 35
 # standard deviations, leaves room for the tails of what is kept.

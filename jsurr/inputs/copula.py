@@ -6,8 +6,8 @@ from typing import Any
 import jax.numpy as jnp
 import numpy as np
 
+from jsurr.checks.values import as_choice, as_number, is_traced
 from jsurr.errors import JsurrError
-from jsurr.numerics.checks import as_choice, as_number, is_traced
 
 _EXAMPLE = 'correlation takes pairs of input names: {("a", "b"): 0.5}.'
 

@@ -7,11 +7,11 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
+from jsurr.checks.spelling import find_name
+from jsurr.checks.values import as_number
 from jsurr.errors import JsurrError
 from jsurr.inputs.joint import Inputs
 from jsurr.inputs.variations import Design, Moved
-from jsurr.numerics.checks import as_number
-from jsurr.numerics.spelling import find_name
 
 
 def design_columns(inputs: Inputs) -> list[int]:

@@ -10,10 +10,10 @@ import numpy as np
 from jax.scipy.special import ndtri
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
+from jsurr.checks.values import as_count, as_floats, is_traced, reject_entries
 from jsurr.errors import JsurrError
 from jsurr.inputs.joint import Inputs, as_inputs
-from jsurr.numerics.checks import as_count, as_floats, is_traced, reject_entries
-from jsurr.numerics.compiling import compiled
+from jsurr.runtime.compiling import compiled
 
 PARTNERS_PER_SWAP = 16
 SWAPS_PER_ENTRY = 3

@@ -9,8 +9,8 @@ import numpy as np
 from jax.scipy.special import gammaln, log_ndtr, ndtr, ndtri
 from jaxtyping import Array, ArrayLike
 
+from jsurr.checks.values import as_number, as_positive, is_traced
 from jsurr.errors import JsurrError
-from jsurr.numerics.checks import as_number, as_positive, is_traced
 from jsurr.numerics.roots import increasing_root
 
 # Every quadrature integrates the products of polynomials up to this degree to rounding.

@@ -11,16 +11,16 @@ import numpy as np
 from jax.scipy.special import ndtr, ndtri
 from jaxtyping import Array, Float, PRNGKeyArray
 
+from jsurr.checks.names import in_order
+from jsurr.checks.precision import EPSILON
+from jsurr.checks.values import as_count, as_floats, as_instance
 from jsurr.errors import JsurrError
 from jsurr.inputs.copula import copula_factor
 from jsurr.inputs.distributions import Distribution
 from jsurr.inputs.variations import Design
-from jsurr.numerics.checks import as_count, as_floats, as_instance
-from jsurr.numerics.compiling import compiled
 from jsurr.numerics.inverses import inverse_upper
-from jsurr.numerics.names import in_order
-from jsurr.numerics.precision import EPSILON
-from jsurr.numerics.rows import in_blocks
+from jsurr.runtime.compiling import compiled
+from jsurr.runtime.rows import in_blocks
 
 
 def _takes_points(method: Callable[[Any, Any], Array]) -> Callable[..., Array]:

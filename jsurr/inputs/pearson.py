@@ -9,10 +9,10 @@ import numpy as np
 from jax.scipy.special import ndtr
 from jaxtyping import Array, ArrayLike
 
+from jsurr.checks.values import as_positive, is_traced
 from jsurr.errors import JsurrError
 from jsurr.inputs.distributions import GAUSS_NODES, ByMoments, as_interval
 from jsurr.inputs.incomplete import beta_tail, gamma_tail
-from jsurr.numerics.checks import as_positive, is_traced
 from jsurr.numerics.recurrences import orthonormal_values
 from jsurr.numerics.roots import increasing_root
 

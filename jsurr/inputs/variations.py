@@ -8,10 +8,10 @@ import numpy as np
 from jax.scipy.special import ndtr
 from jaxtyping import Array, ArrayLike
 
+from jsurr.checks.values import as_entries, is_traced
 from jsurr.errors import JsurrError
 from jsurr.inputs.distributions import ByMoments, Distribution, Uniform, as_interval
 from jsurr.inputs.pearson import Beta
-from jsurr.numerics.checks import as_entries, is_traced
 
 GOLDEN_RATIO = (1 + 5**0.5) / 2
 

@@ -20,9 +20,9 @@ from jsurr.io.cache_folder import (
     trim,
     write_entry,
 )
-from jsurr.numerics.batching import batch_floats
-from jsurr.numerics.compiling import Program, Signature, fingerprint, outermost_jit
-from jsurr.numerics.program_store import Prepared, count_operations
+from jsurr.runtime.batching import batch_floats
+from jsurr.runtime.compiling import Program, Signature, fingerprint, outermost_jit
+from jsurr.runtime.program_store import Prepared, count_operations
 
 MOST_BYTES = 500 * 10**6
 _TRACED_LIBRARIES = ("jax", "jaxlib", "equinox", "optax", "optimistix", "numpy", "scipy")

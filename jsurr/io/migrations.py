@@ -9,15 +9,26 @@ from typing import Any
 
 Node = dict[str, Any]  # an array or an object
 
+# For each type's tag, its fields' names in version 1 and in version 2.
+_RENAMED_IN_2 = {
+    "evidence": {"levels": "grid"},
+    "fitted_output": {"evidence": "validated"},
+    "interacting_kernel": {"bends": "strengths"},
+    "intervals": {"levels": "grid"},
+    "warped": {"bend": "strength"},
+}
 
-def _name_the_entry_and_its_type(node: Node) -> Node:
-    if "array" not in node:
-        return node
-    return node | {"array": f"{node['array']}.f64", "dtype": "float64"}
+
+def _to_version_2(node: Node) -> Node:
+    """An array names its entry and its type, and some fields have new names."""
+    if "array" in node:
+        return node | {"array": f"{node['array']}.f64", "dtype": "float64"}
+    names = _RENAMED_IN_2.get(node["type"], {})
+    return node | {"fields": {names.get(name, name): each for name, each in node["fields"].items()}}
 
 
 # From each version to the next.
-STEPS: dict[int, Callable[[Node], Node]] = {1: _name_the_entry_and_its_type}
+STEPS: dict[int, Callable[[Node], Node]] = {1: _to_version_2}
 FORMAT_VERSION = max(STEPS) + 1
 
 

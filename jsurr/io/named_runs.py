@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from jsurr.core.arguments import as_runs
+from jsurr.checks.spelling import find_name
+from jsurr.data.arguments import as_runs
 from jsurr.data.population import population
 from jsurr.data.runs import Runs
 from jsurr.errors import JsurrError
 from jsurr.inputs.joint import Inputs
 from jsurr.io.frames import Frame, pandas
-from jsurr.numerics.spelling import find_name
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

@@ -10,6 +10,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
+from jsurr.checks.spelling import find_name
 from jsurr.errors import JsurrError
 from jsurr.inputs.bounded import LogUniform, Triangular, Truncated
 from jsurr.inputs.distributions import Distribution, Gumbel, LogNormal, Normal, Uniform, Weibull
@@ -19,7 +20,6 @@ from jsurr.inputs.variations import Categorical, Design
 from jsurr.io.reading import read_text
 from jsurr.io.tables.cells import as_cell, is_level, level_key
 from jsurr.io.tables.roles import MAX_LEVELS
-from jsurr.numerics.spelling import find_name
 
 _FAMILIES = (Normal, LogNormal, Uniform, Gumbel, Weibull, Gamma, Beta, Triangular, LogUniform)
 DISTRIBUTIONS: dict[str, type] = {kind.__name__.lower(): kind for kind in (*_FAMILIES, Design)}

@@ -7,13 +7,13 @@ import jax.numpy as jnp
 from jax.scipy.linalg import qr
 from jaxtyping import Array
 
+from jsurr.checks.values import as_positive
 from jsurr.core.model import Model
-from jsurr.models.correlations import Radial
-from jsurr.models.kernel_runs import KernelSum, standardise
-from jsurr.models.polynomials import ResponseSurface
-from jsurr.numerics.checks import as_positive
-from jsurr.numerics.lapack import one_at_a_time
+from jsurr.models.gp.kernel_runs import KernelSum, standardise
+from jsurr.models.gp.kernels import Radial
+from jsurr.models.polynomial.least_squares import ResponseSurface
 from jsurr.numerics.least_squares import orthonormalise
+from jsurr.runtime.lapack import one_at_a_time
 
 
 class NewRBE(Model):

@@ -12,15 +12,15 @@ import numpy as np
 from jax.flatten_util import ravel_pytree
 from jaxtyping import Array, Float, Scalar
 
+from jsurr.checks.values import as_count, as_entries, as_non_negative
 from jsurr.core.diagnostics import Diagnostics, Failure
 from jsurr.core.model import Model
 from jsurr.core.surrogate import Surrogate
 from jsurr.errors import JsurrError
-from jsurr.numerics.checks import as_count, as_entries, as_non_negative
 from jsurr.numerics.nonlinear import nonlinear_least_squares
 from jsurr.numerics.scaling import Scaling, safe_sqrt
-from jsurr.numerics.snapshots import Snapshot
-from jsurr.numerics.trees import with_fields
+from jsurr.runtime.snapshots import Snapshot
+from jsurr.trees import with_fields
 
 # Each step factorises a matrix of (runs + parameters) x parameters.
 MAX_PARAMETERS = 3000

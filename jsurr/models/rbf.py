@@ -6,14 +6,14 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Scalar
 
+from jsurr.checks.values import as_choice, as_non_negative
 from jsurr.core.model import Model
 from jsurr.errors import JsurrError
-from jsurr.models.correlations import Radial
-from jsurr.models.kernel_runs import INTERPOLATION_TOLERANCE, KernelRuns, KernelSum, standardise
-from jsurr.models.kernels import RADIAL_FUNCTIONS
-from jsurr.models.polynomials import ResponseSurface
-from jsurr.numerics.checks import as_choice, as_non_negative
-from jsurr.numerics.lapack import cholesky, eigenpairs, solve_cholesky
+from jsurr.models.gp.formulas import RADIAL_FUNCTIONS
+from jsurr.models.gp.kernel_runs import INTERPOLATION_TOLERANCE, KernelRuns, KernelSum, standardise
+from jsurr.models.gp.kernels import Radial
+from jsurr.models.polynomial.least_squares import ResponseSurface
+from jsurr.runtime.lapack import cholesky, eigenpairs, solve_cholesky
 
 # Candidate widths, in units of the runs' root mean square distance from their centre.
 WIDTHS = 2.0 ** np.arange(-4, 4)

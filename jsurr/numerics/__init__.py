@@ -1,1 +1,1 @@
-"""Solvers and array helpers that know nothing of surrogates."""
+"""Solvers that know nothing of surrogates."""

@@ -7,8 +7,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Scalar
 
-from jsurr.numerics.lapack import cholesky, solve_cholesky
-from jsurr.numerics.trees import select
+from jsurr.runtime.lapack import cholesky, solve_cholesky
+from jsurr.trees import select
 
 # Objectives are negative log-likelihoods, so these gains are in nats.
 EXPLORING_GAIN = 0.05
@@ -55,11 +55,11 @@ class _Search(NamedTuple):
 def _secant_update(curvature: Array, step: Array, change: Array) -> Array:
     """Powell's damped BFGS update: it corrects the guess along the last step."""
     expected = curvature @ step
-    bend = step @ expected
-    share = jnp.where(step @ change < 0.2 * bend, 0.8 * bend / (bend - step @ change), 1.0)
+    along = step @ expected
+    share = jnp.where(step @ change < 0.2 * along, 0.8 * along / (along - step @ change), 1.0)
     change = share * change + (1 - share) * expected
-    update = jnp.outer(change, change) / (step @ change) - jnp.outer(expected, expected) / bend
-    return jnp.where(bend > 0, curvature + update, curvature)
+    update = jnp.outer(change, change) / (step @ change) - jnp.outer(expected, expected) / along
+    return jnp.where(along > 0, curvature + update, curvature)
 
 
 def _descend(

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import optax
 from jaxtyping import Scalar
 
-from jsurr.numerics.trees import select
+from jsurr.trees import select
 
 LBFGS_MEMORY = 5
 SUFFICIENT_DECREASE = 1e-4

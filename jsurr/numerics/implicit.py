@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array
 
-from jsurr.numerics.lapack import solve_square
+from jsurr.runtime.lapack import solve_square
 
 Condition = Callable[[Array, Any, Any], Array]
 

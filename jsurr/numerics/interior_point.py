@@ -8,8 +8,8 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, Scalar
 
 from jsurr.numerics.implicit import MAX_STIFFNESS, implicit_solution
-from jsurr.numerics.lapack import cholesky, solve_cholesky
-from jsurr.numerics.trees import select
+from jsurr.runtime.lapack import cholesky, solve_cholesky
+from jsurr.trees import select
 
 # The duality gap, on a problem scaled to 1, below which the normal equations lose their digits.
 TIGHT_GAP = 1e-12

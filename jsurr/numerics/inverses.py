@@ -3,7 +3,7 @@
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from jsurr.numerics.lapack import solve_lower
+from jsurr.runtime.lapack import solve_lower
 
 # Splitting smaller blocks, or more often, costs more in compilation than it saves.
 LEAST_SPLIT, MAX_SPLITS = 256, 3

@@ -7,8 +7,8 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
 from jsurr.numerics.inverses import inverse_upper
-from jsurr.numerics.lapack import cholesky, triangle_of_qr
 from jsurr.numerics.scaling import safe_sqrt
+from jsurr.runtime.lapack import cholesky, triangle_of_qr
 
 # A column counts as dependent when less than this much of it is new. Rounding stays far below.
 RANK_TOLERANCE = 1e-9

@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
-from jsurr.numerics.lapack import solve_square
+from jsurr.runtime.lapack import solve_square
 
 # An unknown joins the support only if it lowers the cost by more than rounding.
 LEAST_PULL = 1e-12

@@ -4,7 +4,7 @@ import equinox as eqx
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from jsurr.numerics.precision import EPSILON
+from jsurr.checks.precision import EPSILON
 
 # A spread within a few roundings of the mean is rounding, not variation.
 CONSTANT_SPREAD = 2 * EPSILON

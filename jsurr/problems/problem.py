@@ -7,10 +7,10 @@ from typing import Any
 import jax.numpy as jnp
 from jaxtyping import Array
 
-from jsurr.core.arguments import as_points
+from jsurr.data.arguments import as_points
 from jsurr.inputs.distributions import Uniform
 from jsurr.inputs.joint import Inputs
-from jsurr.numerics.rows import in_blocks
+from jsurr.runtime.rows import in_blocks
 
 
 @dataclasses.dataclass(frozen=True)

@@ -8,16 +8,16 @@ from typing import Any
 import jax
 import numpy as np
 
-from jsurr.analysis.risk_estimate import PARTS, RiskEstimate
 from jsurr.analysis.sensitivity import ShapleyEffects, SobolIndices
 from jsurr.analysis.study import Progress, quietly
+from jsurr.bounds.risk_estimate import PARTS, RiskEstimate
+from jsurr.checks.values import as_instance, as_names
 from jsurr.codegen.templating import templates_of
 from jsurr.core.display import Listing
 from jsurr.inputs.design_variables import design_names
 from jsurr.io.named_runs import NamedRuns
 from jsurr.io.problem_file import describe_distribution
 from jsurr.io.writing import check_destination, write_text
-from jsurr.numerics.checks import as_instance, as_names
 from jsurr.report import verdict
 from jsurr.report.sensitivity import plot_sensitivity
 from jsurr.report.slices import plot_slices

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from jsurr.analysis.sensitivity import ShapleyEffects, SobolIndices
+from jsurr.checks.values import as_instance
 from jsurr.errors import JsurrError
-from jsurr.numerics.checks import as_instance
 from jsurr.report.figures import as_label, figure_or_new
 
 MOST_BARS = 25

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from jsurr.checks.spelling import find_name
+from jsurr.checks.values import as_instance, as_names
 from jsurr.data.ties import Ties
-from jsurr.numerics.checks import as_instance, as_names
-from jsurr.numerics.spelling import find_name
 from jsurr.report.figures import as_label, figure_or_new
 from jsurr.workflow.predictions import place_among
 from jsurr.workflow.project import Project
@@ -38,7 +38,7 @@ def plot_slices(
             line += np.outer(along - x[central, j], ties.direction(j))
         line[:, j] = np.round(along) if runs.levels[j] else along
     flat = points.reshape(-1, len(names))
-    values = np.reshape(project.outputs[index].evidence.surrogate(flat), (-1, POINTS))
+    values = np.reshape(project.outputs[index].validated.surrogate(flat), (-1, POINTS))
     remote = place_among(runs, present, flat)[1].reshape(-1, POINTS)
 
     columns = min(COLUMNS, len(shown))

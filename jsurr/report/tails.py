@@ -6,11 +6,11 @@ from typing import Any
 import jax
 import numpy as np
 
-from jsurr.core.arguments import as_runs
+from jsurr.data.arguments import as_runs
 from jsurr.errors import JsurrError
-from jsurr.numerics.compiling import compiled
 from jsurr.report.figures import as_label, figure_or_new
 from jsurr.risk.tails import AVaR
+from jsurr.runtime.compiling import compiled
 
 LEVELS = np.linspace(0.0, 0.995, 200)
 

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from jsurr.checks.values import as_floats
 from jsurr.errors import JsurrError
-from jsurr.numerics.checks import as_floats
 from jsurr.report.figures import as_label, figure_or_new
 
 # More marks than this are drawn as pixels, which keeps a page small.

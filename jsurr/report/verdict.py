@@ -1,8 +1,8 @@
 """The report's first lines, for a reader who knows no statistics."""
 
-from jsurr.analysis.risk_estimate import RiskEstimate
 from jsurr.analysis.sensitivity import ShapleyEffects, SobolIndices
-from jsurr.conservative.support import LOOSE_FIT, POOR_FIT
+from jsurr.bounds.risk_estimate import RiskEstimate
+from jsurr.bounds.support import LOOSE_FIT, POOR_FIT
 from jsurr.risk.probabilities import Probability
 from jsurr.risk.wording import in_words
 from jsurr.workflow.summary import Summary

@@ -8,11 +8,11 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Scalar
 
+from jsurr.checks.precision import EPSILON
+from jsurr.checks.values import as_choice, is_traced
 from jsurr.errors import JsurrError
-from jsurr.numerics.checks import as_choice, is_traced
-from jsurr.numerics.compiling import compiled
-from jsurr.numerics.precision import EPSILON
 from jsurr.risk.weighted import as_weighted_sample, without_absent_rows
+from jsurr.runtime.compiling import compiled
 
 
 class Criterion(eqx.Module):

@@ -8,10 +8,10 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Scalar
 
-from jsurr.numerics.checks import as_instance
-from jsurr.numerics.compiling import compiled
+from jsurr.checks.values import as_instance
 from jsurr.risk.criterion import Criterion
 from jsurr.risk.weighted import as_weighted_sample, without_absent_rows
+from jsurr.runtime.compiling import compiled
 
 Quantity = Callable[..., Scalar]
 

@@ -9,8 +9,8 @@ import equinox as eqx
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, Scalar
 
-from jsurr.numerics.checks import as_level, is_traced
-from jsurr.numerics.precision import EPSILON
+from jsurr.checks.precision import EPSILON
+from jsurr.checks.values import as_level, is_traced
 from jsurr.risk.criterion import Criterion
 from jsurr.risk.smoothing import Smoothing
 

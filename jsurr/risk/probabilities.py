@@ -5,8 +5,8 @@ import jax.numpy as jnp
 from jax.scipy.special import ndtr
 from jaxtyping import Array, Scalar
 
-from jsurr.numerics.checks import as_number
-from jsurr.numerics.precision import EPSILON
+from jsurr.checks.precision import EPSILON
+from jsurr.checks.values import as_number
 from jsurr.risk.measure import Measure
 from jsurr.risk.smoothing import Smoothable
 from jsurr.risk.tails import AVaR, Quantile, quantile

@@ -10,13 +10,13 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Scalar
 
+from jsurr.checks.precision import require_x64
+from jsurr.checks.values import as_non_negative, as_positive
 from jsurr.errors import JsurrError
-from jsurr.numerics.checks import as_non_negative, as_positive
-from jsurr.numerics.precision import require_x64
 from jsurr.numerics.roots import increasing_root
 from jsurr.numerics.scaling import safe_reciprocal, safe_sqrt
-from jsurr.numerics.snapshots import Current
 from jsurr.risk.measure import RiskMeasure
+from jsurr.runtime.snapshots import Current
 
 
 class QuadrangleMeasure(RiskMeasure):

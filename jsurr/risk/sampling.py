@@ -13,9 +13,9 @@ import jax.numpy as jnp
 from jax.scipy.special import logsumexp, ndtri
 from jaxtyping import Array, Float, PRNGKeyArray, Scalar
 
+from jsurr.checks.values import as_count
 from jsurr.errors import JsurrError
 from jsurr.inputs.designs import sobol_replicates
-from jsurr.numerics.checks import as_count
 from jsurr.numerics.scaling import safe_reciprocal
 from jsurr.risk.measure import Measure
 

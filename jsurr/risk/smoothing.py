@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Scalar
 
-from jsurr.numerics.checks import as_positive
+from jsurr.checks.values import as_positive
 from jsurr.numerics.scaling import Scaling
 from jsurr.risk.measure import Measure
 

@@ -5,8 +5,8 @@ import jax.numpy as jnp
 from jax.scipy.special import ndtr
 from jaxtyping import Array, Scalar
 
-from jsurr.numerics.checks import as_level
-from jsurr.numerics.precision import EPSILON
+from jsurr.checks.precision import EPSILON
+from jsurr.checks.values import as_level
 from jsurr.numerics.roots import increasing_root
 from jsurr.risk.measure import RiskMeasure
 from jsurr.risk.quadrangles import QuadrangleMeasure

@@ -6,7 +6,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from jsurr.numerics.checks import Numbers, as_sample, as_weights, is_traced, reject_entries
+from jsurr.checks.values import Numbers, as_sample, as_weights, is_traced, reject_entries
 
 
 def as_weighted_sample(name: str, values: Any, weights: Any) -> tuple[Numbers, Numbers]:

@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
+from jsurr.checks.precision import require_x64
+from jsurr.checks.values import as_count, seeded_key
 from jsurr.errors import JsurrError
 from jsurr.inputs.designs import latin_hypercube
 from jsurr.io.frames import Frame
 from jsurr.io.named_runs import as_frame
 from jsurr.io.problem_file import read_problem
-from jsurr.numerics.checks import as_count, seeded_key
-from jsurr.numerics.precision import require_x64
 
 MAX_POINTS = 10**6
 

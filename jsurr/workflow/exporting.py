@@ -5,13 +5,13 @@ import re
 import jax
 import numpy as np
 
+from jsurr.checks.precision import require_x64
+from jsurr.checks.spelling import find_name
+from jsurr.checks.values import as_instance
 from jsurr.codegen.formula import as_formulas
 from jsurr.codegen.source import Names, as_source
 from jsurr.core.surrogate import Surrogate
 from jsurr.errors import JsurrError
-from jsurr.numerics.checks import as_instance
-from jsurr.numerics.precision import require_x64
-from jsurr.numerics.spelling import find_name
 from jsurr.workflow.project import Project
 
 FORMS = ("python", "c", "formula")

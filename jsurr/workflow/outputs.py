@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from jsurr.analysis.risk_bound import fit_and_test
 from jsurr.analysis.study import Progress, Study, require_enough_runs, study
+from jsurr.bounds.risk_bound import fit_and_test
+from jsurr.bounds.validated_fit import ValidatedFit
+from jsurr.checks.spelling import find_name
 from jsurr.conservative.certificate import certify
-from jsurr.conservative.evidence import Evidence
 from jsurr.conservative.model import Conservative
 from jsurr.core.fitting import as_model, fit_checked
 from jsurr.core.many_fits import reporting
@@ -17,16 +18,15 @@ from jsurr.core.model import Model
 from jsurr.core.padding import pad
 from jsurr.core.surrogate import Surrogate
 from jsurr.data.runs import Runs
-from jsurr.ensemble.auto import Auto
 from jsurr.errors import JsurrError
 from jsurr.inputs.joint import Inputs
 from jsurr.io.named_runs import NamedRuns
-from jsurr.models.categories import WithCategories, indicators
-from jsurr.models.kriging import Kriging
-from jsurr.models.polynomials import ResponseSurface
+from jsurr.models.ensemble.auto import Auto
+from jsurr.models.gp.kriging import Kriging
+from jsurr.models.polynomial.least_squares import ResponseSurface
+from jsurr.models.polynomial.sparse_pce import SparsePCE
 from jsurr.models.rbf import RBF
-from jsurr.models.sparse_pce import SparsePCE
-from jsurr.numerics.spelling import find_name
+from jsurr.models.wrappers.categories import WithCategories, indicators
 from jsurr.risk.names import parse_criterion
 from jsurr.workflow.settings import Settings
 
@@ -54,16 +54,16 @@ class ConservativeFit:
 @dataclasses.dataclass(frozen=True)
 class FittedOutput:
     model: str
-    evidence: Evidence
+    validated: ValidatedFit
     study: Study | None  # None if the model was named
     conservative: ConservativeFit | None
-    runs: int  # the evidence has padding after these
+    runs: int  # the validated fit has padding after these
     errors_within: np.ndarray | None  # if there are families: each run's, given the rest of its own
 
     @property
     def errors(self) -> np.ndarray:
         """y minus its held-out prediction; NaN for a failed run or a pasted copy."""
-        return _errors(self.evidence, self.runs)
+        return _errors(self.validated, self.runs)
 
     @property
     def rmse(self) -> float:
@@ -76,7 +76,7 @@ class FittedOutput:
     @property
     def folds(self) -> int | None:
         """None is leave-one-out."""
-        folds = np.asarray(self.evidence.folds)[np.asarray(self.evidence.tested)]
+        folds = np.asarray(self.validated.folds)[np.asarray(self.validated.tested)]
         return None if len(set(folds)) == len(folds) else len(set(folds))
 
 
@@ -87,8 +87,8 @@ def named_groups(runs: NamedRuns, settings: Settings) -> np.ndarray | None:
     return np.asarray(runs.groups) if settings.groups else None
 
 
-def _errors(evidence: Evidence, runs: int) -> np.ndarray:
-    return np.where(np.asarray(evidence.tested), evidence.errors, np.nan)[:runs]
+def _errors(validated: ValidatedFit, runs: int) -> np.ndarray:
+    return np.where(np.asarray(validated.tested), validated.errors, np.nan)[:runs]
 
 
 def _root_mean_square(errors: np.ndarray) -> float:
@@ -136,7 +136,7 @@ def tested_output(
     count = len(runs.x)
     groupings = [runs.groups, np.arange(count)] if runs.family_count else [runs.groups]
 
-    def tested(index: int) -> Evidence:
+    def tested(index: int) -> ValidatedFit:
         task = f"{model.label} and its refits"
         with reporting(lambda share: progress(task, (index + share) / len(groupings))):
             found = fit_and_test(
@@ -145,8 +145,8 @@ def tested_output(
         found.diagnostics.raise_failure(f"Testing {model.label} on held-out runs")
         return found
 
-    evidence, within = tested(0), _errors(tested(1), count) if runs.family_count else None
-    return FittedOutput(model.label, evidence, None, None, count, within)
+    validated, within = tested(0), _errors(tested(1), count) if runs.family_count else None
+    return FittedOutput(model.label, validated, None, None, count, within)
 
 
 def comparisons(

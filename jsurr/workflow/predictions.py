@@ -5,14 +5,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from jsurr.analysis.extrapolation import at_an_edge, reach
-from jsurr.conservative.intervals import safety_margin
+from jsurr.bounds.extrapolation import at_an_edge, reach
+from jsurr.bounds.intervals import safety_margin
+from jsurr.checks.values import as_level
+from jsurr.data.families import swept_inputs
 from jsurr.io.frames import Frame, pandas
 from jsurr.io.named_runs import NamedRuns
 from jsurr.io.tables.points import Points
-from jsurr.models.categories import indicator_widths
-from jsurr.models.families import swept_inputs
-from jsurr.numerics.checks import as_level
+from jsurr.models.wrappers.categories import indicator_widths
 from jsurr.workflow.outputs import FittedOutput, encoded_points, level_counts
 
 
@@ -39,7 +39,7 @@ def tabulate(
     untested, off_axes = np.zeros(len(x), bool), np.zeros(len(x), bool)
     for output, (name, fitted) in enumerate(zip(runs.output_names, fits, strict=True)):
         beyond, remote = places[pattern_of.flat[output]]
-        draws = np.asarray(fitted.evidence.draw_of_row)[: fitted.runs]
+        draws = np.asarray(fitted.validated.draw_of_row)[: fitted.runs]
         inside, outside = _margins(np.asarray(runs.x), fitted.errors, level, draws)
         half = np.where(beyond.any(axis=1), outside, inside)
         if fitted.errors_within is not None:
@@ -47,12 +47,12 @@ def tabulate(
             within, _ = _margins(np.asarray(runs.x), np.asarray(fitted.errors_within), level)
             half[known & ~beyond.any(axis=1)] = within
         half[remote] = np.inf
-        doubts = np.asarray(fitted.evidence.levels.doubts(fitted.evidence.surrogate, x))
-        half, untested = half + doubts, untested | np.isinf(doubts)
-        if (axes := fitted.evidence.levels.axes) is not None:
-            off_axes |= np.isinf(axes.doubts(x))
+        allowance = np.asarray(fitted.validated.grid.allowance(fitted.validated.surrogate, x))
+        half, untested = half + allowance, untested | np.isinf(allowance)
+        if (axes := fitted.validated.grid.axes) is not None:
+            off_axes |= np.isinf(axes.allowance(x))
         half[np.isinf(half)] = np.nan
-        values[name] = estimate = np.asarray(fitted.evidence.surrogate(x))
+        values[name] = estimate = np.asarray(fitted.validated.surrogate(x))
         if conservative and fitted.conservative:
             values[name] = np.asarray(fitted.conservative.surrogate(x))
             extras[f"{name}_estimate"] = estimate

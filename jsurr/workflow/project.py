@@ -13,16 +13,18 @@ from jaxtyping import Array
 from jsurr.analysis.goals import parse_limit, parse_risk
 from jsurr.analysis.next_runs import suggest
 from jsurr.analysis.optimization import Optimum, optimize_tested
-from jsurr.analysis.risk_bound import bound_by_rows, bound_risks, survey_sample
-from jsurr.analysis.risk_estimate import RiskEstimate
 from jsurr.analysis.sensitivity import ShapleyEffects, SobolIndices, shapley, sobol
 from jsurr.analysis.study import Progress, quietly
-from jsurr.conservative.calibrated import SAMPLES
-from jsurr.conservative.evidence import Evidence
-from jsurr.conservative.randomness import Sample
-from jsurr.core.arguments import as_runs
+from jsurr.bounds.calibrated import SAMPLES
+from jsurr.bounds.randomness import Sample
+from jsurr.bounds.risk_bound import bound_by_rows, bound_risks, survey_sample
+from jsurr.bounds.risk_estimate import RiskEstimate
+from jsurr.bounds.validated_fit import ValidatedFit
+from jsurr.checks.precision import require_x64
+from jsurr.checks.values import as_choice, as_confidence, as_names, as_seed, seeded_key
 from jsurr.core.model import Model
 from jsurr.core.surrogate import Surrogate, width
+from jsurr.data.arguments import as_runs
 from jsurr.data.runs import Runs
 from jsurr.errors import JsurrError
 from jsurr.inputs.design_variables import as_design
@@ -31,10 +33,8 @@ from jsurr.io.named_runs import NamedRuns, as_frame
 from jsurr.io.tables.columns import Source
 from jsurr.io.tables.points import read_points
 from jsurr.io.tables.runs import read_runs
-from jsurr.numerics.checks import as_choice, as_confidence, as_names, as_seed, seeded_key
-from jsurr.numerics.precision import require_x64
-from jsurr.numerics.rows import in_blocks
 from jsurr.risk.names import parse_criterion, parse_measure
+from jsurr.runtime.rows import in_blocks
 from jsurr.workflow.outputs import (
     FittedOutput,
     check_output,
@@ -171,7 +171,7 @@ class Project:
         chosen = [
             each.conservative.surrogate
             if each.conservative and self.settings.conservative
-            else each.evidence.surrogate
+            else each.validated.surrogate
             for each in self.outputs
         ]
         return [each.with_input_names(self.runs.input_names) for each in chosen]
@@ -214,13 +214,13 @@ class Project:
         chosen = as_design(runs.inputs, design)
 
         def of_output(output: int) -> list[RiskEstimate]:
-            evidence, own = self._tested(output)
+            validated, own = self._tested(output)
             asked = [parse_measure(text, runs.tails[output]) for text in texts]
             if runs.inputs is None:
-                found = bound_by_rows(evidence.surrogate, own, self._sample, asked, confidence)
+                found = bound_by_rows(validated.surrogate, own, self._sample, asked, confidence)
             else:
                 found = bound_risks(
-                    evidence, own, runs.inputs, asked, confidence, key, SAMPLES, chosen
+                    validated, own, runs.inputs, asked, confidence, key, SAMPLES, chosen
                 )
             return [self._named(risk, output) for risk in found]
 
@@ -238,7 +238,7 @@ class Project:
         analyse, times = (sobol, 1) if inputs.independent else (shapley, 4)
         return {
             name: analyse(
-                each.evidence.surrogate, inputs, key=key, samples=times * SENSITIVITY_SAMPLES
+                each.validated.surrogate, inputs, key=key, samples=times * SENSITIVITY_SAMPLES
             )
             for name, each in zip(self.runs.output_names, self.outputs, strict=True)
         }
@@ -254,8 +254,8 @@ class Project:
         """The next runs for one output. With no distributions, they fill the region of the runs."""
         runs, index = self.runs, self.runs.output(output)
         goal = None if measure is None else parse_measure(measure, runs.tails[index])
-        evidence, (x, y, *_) = self._tested(index)
-        points = suggest(evidence.surrogate, x, y, runs.population(), n, goal, key=self._key(seed))
+        validated, (x, y, *_) = self._tested(index)
+        points = suggest(validated.surrogate, x, y, runs.population(), n, goal, key=self._key(seed))
         return as_frame(points, runs.input_names, runs.levels)
 
     def optimize(
@@ -288,8 +288,8 @@ class Project:
     def __repr__(self) -> str:
         return as_text(self.runs, self.outputs, self.risks, self.settings.conservative)
 
-    def _tested(self, output: int) -> tuple[Evidence, Runs]:
-        return self.outputs[output].evidence, self.runs.of_output(output)
+    def _tested(self, output: int) -> tuple[ValidatedFit, Runs]:
+        return self.outputs[output].validated, self.runs.of_output(output)
 
     @functools.cached_property
     def _sample(self) -> Sample:

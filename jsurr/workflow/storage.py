@@ -6,37 +6,37 @@ from typing import Any
 import jax
 
 from jsurr.analysis.study import Entry, Study
-from jsurr.conservative.calibrated import CalibratedSurrogate
+from jsurr.bounds.calibrated import CalibratedSurrogate
+from jsurr.bounds.grid import Grid
+from jsurr.bounds.intervals import IntervalSurrogate
+from jsurr.bounds.validated_fit import ValidatedFit
+from jsurr.checks.precision import require_x64
+from jsurr.checks.values import as_instance
 from jsurr.conservative.certificate import Certificate
-from jsurr.conservative.evidence import Evidence
-from jsurr.conservative.intervals import IntervalSurrogate
 from jsurr.conservative.model import ConservativeSurrogate
 from jsurr.conservative.smoothed_fit import Convergence
 from jsurr.core.diagnostics import Diagnostics
 from jsurr.core.surrogate import Surrogate
 from jsurr.data.axes import Axes
-from jsurr.ensemble.blend import Blend
 from jsurr.errors import JsurrError
 from jsurr.inputs.bounded import Truncated
 from jsurr.inputs.joint import Inputs
 from jsurr.io.archive import encode, read_archive, write_archive
 from jsurr.io.named_runs import NamedRuns
 from jsurr.io.problem_file import DISTRIBUTIONS
-from jsurr.models.basis import GradedBasis, Recurrence, SparseBasis
-from jsurr.models.categories import Encoded
-from jsurr.models.chaos_moments import Reach
-from jsurr.models.correlations import Interacting, Product, Radial, WithSlopes
-from jsurr.models.inducing import InducedSurrogate
-from jsurr.models.kernel_runs import Frame, KernelSum
-from jsurr.models.levels import Levels
-from jsurr.models.log_output import Exponentiated
-from jsurr.models.polynomials import Chaos, Polynomial
-from jsurr.models.posterior import KrigingSurrogate
+from jsurr.models.ensemble.blend import Blend
+from jsurr.models.gp.inducing import InducedSurrogate
+from jsurr.models.gp.kernel_runs import Frame, KernelSum
+from jsurr.models.gp.kernels import Interacting, Product, Radial, WithSlopes
+from jsurr.models.gp.posterior import KrigingSurrogate
+from jsurr.models.gp.warped_kriging import WarpedSurrogate
+from jsurr.models.polynomial.basis import GradedBasis, Recurrence, SparseBasis
+from jsurr.models.polynomial.chaos_moments import Reach
+from jsurr.models.polynomial.least_squares import Chaos, Polynomial
 from jsurr.models.rbf import RBFSurrogate
-from jsurr.models.subspace import ActiveSubspace, Projected
-from jsurr.models.warped_kriging import WarpedSurrogate
-from jsurr.numerics.checks import as_instance
-from jsurr.numerics.precision import require_x64
+from jsurr.models.wrappers.categories import Encoded
+from jsurr.models.wrappers.log_output import Exponentiated
+from jsurr.models.wrappers.subspace import ActiveSubspace, Projected
 from jsurr.numerics.scaling import Scaling
 from jsurr.workflow.outputs import ConservativeFit, FittedOutput
 from jsurr.workflow.project import Project
@@ -56,7 +56,7 @@ _TYPES: dict[str, type] = {
     "diagnostics": Diagnostics,
     "encoded": Encoded,
     "entry": Entry,
-    "evidence": Evidence,
+    "evidence": ValidatedFit,
     "exponentiated": Exponentiated,
     "fitted_output": FittedOutput,
     "frame": Frame,
@@ -67,7 +67,7 @@ _TYPES: dict[str, type] = {
     "intervals": IntervalSurrogate,
     "kernel_sum": KernelSum,
     "kriging": KrigingSurrogate,
-    "levels": Levels,
+    "levels": Grid,
     "named_runs": NamedRuns,
     "polynomial": Polynomial,
     "product_kernel": Product,

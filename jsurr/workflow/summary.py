@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from jsurr.analysis.risk_estimate import RiskEstimate, common_scope
 from jsurr.analysis.study import as_share
-from jsurr.conservative.support import POOR_FIT
+from jsurr.bounds.risk_estimate import RiskEstimate, common_scope
+from jsurr.bounds.support import POOR_FIT
 from jsurr.core.display import wrap
 from jsurr.io.named_runs import NamedRuns
 from jsurr.risk.names import parse_criterion
@@ -64,9 +64,7 @@ class Summary:
     @functools.cached_property
     def stepped(self) -> dict[str, int]:
         """How many levels each quantity has that was run on a few."""
-        counts = zip(
-            self.runs.input_names, self.fitted.evidence.levels.counts.tolist(), strict=True
-        )
+        counts = zip(self.runs.input_names, self.fitted.validated.grid.counts.tolist(), strict=True)
         named = zip(counts, self.runs.levels, strict=True)
         return {name: int(count) for (name, count), words in named if count and not words}
 
@@ -74,8 +72,8 @@ class Summary:
     def between_levels(self) -> float:
         """The RMSE to expect between them, in the inputs that have over two."""
         columns = [self.runs.input_names.index(n) for n, count in self.stepped.items() if count > 2]
-        evidence, x = self.fitted.evidence, np.asarray(self.runs.x)[~np.isnan(self.y)]
-        added = evidence.levels.typical_error(evidence.surrogate, x, columns) if columns else 0.0
+        validated, x = self.fitted.validated, np.asarray(self.runs.x)[~np.isnan(self.y)]
+        added = validated.grid.typical_error(validated.surrogate, x, columns) if columns else 0.0
         return float(np.hypot(self.fitted.rmse, added))
 
     @property
@@ -96,7 +94,7 @@ class Summary:
     def of_levels(self) -> str:
         """What the held-out error leaves out, if that matters."""
         text, few = "", [name for name, count in self.stepped.items() if count == 2]
-        if self.fitted.evidence.levels.one_at_a_time:
+        if self.fitted.validated.grid.one_at_a_time:
             return " That holds only where one input moves at a time, as it does in the runs."
         if self.between_levels > NOTABLE * self.fitted.rmse + 1e-9 * self.spread:
             many = ", ".join(name for name in self.stepped if name not in few)

@@ -5,7 +5,7 @@ from pathlib import Path
 import jax
 import numpy as np
 
-from jsurr.conservative.plausible import plausible_values
+from jsurr.bounds.plausible import plausible_values
 from jsurr.data.ties import reject_unstated_ties
 from jsurr.errors import JsurrError
 from jsurr.io.named_runs import NamedRuns

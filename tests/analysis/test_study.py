@@ -53,7 +53,7 @@ def test_a_pasted_run_is_held_out_with_its_copy():
 
 
 def test_many_runs_take_k_folds_and_say_so(monkeypatch):
-    monkeypatch.setattr("jsurr.core.folds.MAX_RUNS_FOR_LEAVE_ONE_OUT", 10)
+    monkeypatch.setattr("jsurr.data.folds.MAX_RUNS_FOR_LEAVE_ONE_OUT", 10)
     x = np.linspace(0, 1, 14)
     result = js.study(x, np.exp(x))
     expected = js.cross_validate(js.ResponseSurface(1), x, np.exp(x), folds=10).rmse

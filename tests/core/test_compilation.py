@@ -10,8 +10,8 @@ import pytest
 import jsurr as js
 from jsurr.io.cache import _TracedPrograms
 from jsurr.io.cache_folder import trim
-from jsurr.numerics.compiling import Program, fingerprint
-from jsurr.numerics.program_store import ProgramStore
+from jsurr.runtime.compiling import Program, fingerprint
+from jsurr.runtime.program_store import ProgramStore
 from jsurr.testing import count_compilations
 
 RANDOM = np.random.default_rng(0)

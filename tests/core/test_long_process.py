@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 
 import jsurr as js
-from jsurr.numerics.compiling import Program, compiled
-from jsurr.numerics.program_store import ProgramStore
+from jsurr.runtime.compiling import Program, compiled
+from jsurr.runtime.program_store import ProgramStore
 from jsurr.sklearn import SurrogateRegressor
 from jsurr.testing import count_compilations
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import jsurr as js
-from jsurr.numerics.batching import batch_floats
+from jsurr.runtime.batching import batch_floats
 
 RANDOM = np.random.default_rng(3)
 X, POINTS = RANDOM.random((24, 2)), RANDOM.random((6, 2))

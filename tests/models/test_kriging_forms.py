@@ -119,7 +119,9 @@ def test_gradients_match_a_direct_solve_by_differences():
         js.Kriging(length_scale=lengths, nugget=0, gradients=slopes(x)), x, simulate(x)
     )
     np.testing.assert_allclose(
-        surrogate(POINTS), level + kernel(POINTS, probes) @ observe.T @ amplitudes, atol=1e-3
+        surrogate(POINTS),
+        level + kernel(POINTS, probes) @ observe.T @ amplitudes,
+        atol=1e-3,
     )
     np.testing.assert_allclose(jax.vmap(jax.grad(surrogate))(x), slopes(x), atol=1e-7)
 

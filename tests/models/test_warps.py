@@ -3,18 +3,18 @@ import numpy as np
 import pytest
 
 import jsurr as js
-from jsurr.models.warps import log_slope, unwarp, warp
+from jsurr.models.gp.warps import log_slope, unwarp, warp
 
 
-@pytest.mark.parametrize("bend", [-9.0, -0.5, 0.0, 1e-9, 2.0, 15.0])
-def test_a_warp_has_its_inverse_and_slope_and_rises_everywhere(bend):
+@pytest.mark.parametrize("strength", [-9.0, -0.5, 0.0, 1e-9, 2.0, 15.0])
+def test_a_warp_has_its_inverse_and_slope_and_rises_everywhere(strength):
     values = np.linspace(0, 1, 9)
-    warped = warp(values, bend)
-    np.testing.assert_allclose(unwarp(warped, bend), values, atol=1e-12)
-    slopes = jax.vmap(jax.grad(warp), (0, None))(values, bend)
-    np.testing.assert_allclose(log_slope(warped, bend), np.log(slopes), atol=1e-9)
-    assert np.all(np.diff(warp(np.linspace(-50, 50, 101), bend)) > 0)
-    assert np.isfinite(unwarp(np.array([-1e9, 1e9]), bend)).all()
+    warped = warp(values, strength)
+    np.testing.assert_allclose(unwarp(warped, strength), values, atol=1e-12)
+    slopes = jax.vmap(jax.grad(warp), (0, None))(values, strength)
+    np.testing.assert_allclose(log_slope(warped, strength), np.log(slopes), atol=1e-9)
+    assert np.all(np.diff(warp(np.linspace(-50, 50, 101), strength)) > 0)
+    assert np.isfinite(unwarp(np.array([-1e9, 1e9]), strength)).all()
 
 
 def test_the_family_holds_the_logarithm():

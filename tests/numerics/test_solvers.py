@@ -5,14 +5,14 @@ import pytest
 from scipy.optimize import linprog
 
 from bench.optimum import least_distance
-from jsurr.models.redundancy import first_equal_row
-from jsurr.numerics.batching import CPU_BATCH_FLOATS, batched_map
+from jsurr.data.redundancy import first_equal_row
 from jsurr.numerics.bounded_newton import Box, Quadratic, minimise_in_box
-from jsurr.numerics.decay import decay
 from jsurr.numerics.interior_point import HingeProblem, solve_hinge
 from jsurr.numerics.inverses import cholesky_inverse
 from jsurr.numerics.lagrangian import Round, augmented_lagrangian
-from jsurr.numerics.lapack import cholesky, solve_cholesky, solve_square
+from jsurr.runtime.batching import CPU_BATCH_FLOATS, batched_map
+from jsurr.runtime.decay import decay
+from jsurr.runtime.lapack import cholesky, solve_cholesky, solve_square
 
 solve = jax.jit(solve_hinge)
 

@@ -10,6 +10,8 @@ from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
 
+from jsurr.checks.spelling import find_name
+from jsurr.checks.values import as_instance, as_names
 from jsurr.errors import JsurrError
 from jsurr.io.frames import Frame, is_frame, pandas
 from jsurr.io.tables.cells import (
@@ -23,8 +25,6 @@ from jsurr.io.tables.delimited import read_delimited
 from jsurr.io.tables.layout import find_layout
 from jsurr.io.tables.summaries import count_summaries
 from jsurr.io.tables.workbook import WORKBOOKS, read_workbook
-from jsurr.numerics.checks import as_instance, as_names
-from jsurr.numerics.spelling import find_name
 
 Source: TypeAlias = "str | os.PathLike | Frame"
 _WORKBENCH_PARAMETER = re.compile(r"(P\d+) - (.+?)(?: \[(.*)\])?")

@@ -4,11 +4,11 @@ import itertools
 
 import numpy as np
 
+from jsurr.data.families import LEAST_FAMILIES, families, swept_inputs
 from jsurr.errors import JsurrError
 from jsurr.io.tables.cells import level_key
 from jsurr.io.tables.columns import Columns
 from jsurr.io.tables.table import Table
-from jsurr.models.families import LEAST_FAMILIES, families, swept_inputs
 
 
 def read_groups(columns: Columns, names: list[str], table: Table) -> tuple[np.ndarray, list[str]]:

@@ -5,14 +5,14 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from jsurr.checks.spelling import find_name
+from jsurr.checks.values import as_names
 from jsurr.errors import JsurrError
 from jsurr.io.named_runs import NamedRuns
 from jsurr.io.problem_file import ProblemFile, read_problem
 from jsurr.io.tables.columns import Columns, Source, default_names, read_columns
 from jsurr.io.tables.groups import read_groups
 from jsurr.io.tables.table import Choices, Table, as_table
-from jsurr.numerics.checks import as_names
-from jsurr.numerics.spelling import find_name
 
 
 def read_runs(

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from jsurr.checks.values import as_names
 from jsurr.errors import JsurrError
 from jsurr.io.tables.cells import listed
 from jsurr.io.tables.column import Column, rows_where
@@ -13,7 +14,6 @@ from jsurr.io.tables.columns import Columns, Source, read_columns
 from jsurr.io.tables.failures import ask_about_stand_ins, read_output
 from jsurr.io.tables.responses import ask_about_responses, default_outputs, named_responses
 from jsurr.io.tables.roles import counts_the_rows, is_label, levels_of, reject_status
-from jsurr.numerics.checks import as_names
 
 
 @dataclasses.dataclass(frozen=True)

@@ -10,10 +10,10 @@ from typing import Any
 
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
+from jsurr.checks.spelling import find_name
 from jsurr.errors import JsurrError
 from jsurr.io.reading import MAX_FILE_BYTES, read_bytes
 from jsurr.io.tables.cells import Row, Sheet, as_cell, listed
-from jsurr.numerics.spelling import find_name
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 MAX_CELLS = 10**8

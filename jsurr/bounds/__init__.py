@@ -1,0 +1,1 @@
+"""Bounds on the real system's risk, prediction intervals, and the reasons to refuse either."""

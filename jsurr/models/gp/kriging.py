@@ -1,0 +1,176 @@
+"""Kriging: a polynomial trend plus a Gaussian process, tuned by maximum likelihood."""
+
+import dataclasses
+import math
+from typing import Any
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Scalar
+
+from jsurr.checks.values import as_choice, as_count, as_entries, as_non_negative
+from jsurr.core.given import ModelOfRuns, as_gradients, gradients_of, noise_of
+from jsurr.data.redundancy import SHARED, count_distinct
+from jsurr.data.runs import Runs
+from jsurr.errors import JsurrError
+from jsurr.models.gp.formulas import FACTORS, RADIAL_CORRELATIONS
+from jsurr.models.gp.kernel_runs import Frame, KernelRuns, standardise
+from jsurr.models.gp.kernels import Kernel, Product, Radial, WithSlopes
+from jsurr.models.gp.posterior import KrigingSurrogate
+from jsurr.models.gp.process import Parameters, solve
+from jsurr.models.gp.tuning import LOG_NUGGET_BOUNDS, LOG_THETA_BOUNDS, tune
+from jsurr.models.polynomial.least_squares import PolynomialModel, ResponseSurface
+from jsurr.numerics.scaling import Scaling
+
+# Starts, as (sum of theta, nugget). One start fails silently on as little as 25 runs of Branin.
+SMOOTH_STARTS = ((0.6, 1e-7), (0.06, 1e-4))
+# Of these, only the likeliest is refined.
+NOISY_STARTS = ((0.06, 0.2), (0.6, 0.2), (6.0, 0.2), (60.0, 0.2))
+# With known noise, the logarithm of y's variance over the process's takes the nugget's place.
+LOG_PRECISION_BOUNDS = (-30.0, 15.0)
+
+
+class Kriging(ModelOfRuns):
+    """Kriging with a length scale for each input and an estimated nugget.
+
+    Args:
+        kernel: ``"gaussian"``, ``exp(-r^2 / 2)``, for smooth simulations; ``"matern52"`` or
+            ``"matern32"`` for rougher ones. ``r`` is the distance in length scales. DACE's
+            products over the inputs are ``"exponential"``, ``"linear"``, ``"spherical"``,
+            ``"cubic"`` and ``"spline"``.
+        trend: the degree of the polynomial trend, 0, 1 or 2; or a ``PCE`` or ``SparsePCE``.
+        length_scale: one for all inputs or one for each, in the inputs' units. None tunes them.
+        nugget: the noise variance as a share of the process variance. None tunes it; 0 demands
+            a fit through every run.
+        noise_std: the noise's known standard deviation in y's units, for all runs or for each.
+        gradients: the simulator's derivatives at the runs, (n, d) or (n, q, d); NaN if unknown.
+        tuning_runs: if there are more runs than this, that many of them tune the parameters.
+    """
+
+    kernel: str = eqx.field(static=True)
+    trend: PolynomialModel
+    length_scale: Any
+    nugget: float | None
+    noise_std: Any
+    gradients: Any
+    tuning_runs: int | None = eqx.field(static=True)
+
+    def __init__(
+        self,
+        kernel: str = "gaussian",
+        trend: int | PolynomialModel = 0,
+        *,
+        length_scale: Any = None,
+        nugget: float | None = None,
+        noise_std: Any = None,
+        gradients: Any = None,
+        tuning_runs: int | None = None,
+    ) -> None:
+        self.kernel = as_choice("kernel", kernel, (*RADIAL_CORRELATIONS, *FACTORS))
+        if not isinstance(trend, PolynomialModel):
+            trend = ResponseSurface(as_choice("trend, unless it is a PCE,", trend, (0, 1, 2)))
+        self.trend = trend
+        self.nugget = None if nugget is None else as_non_negative("nugget", nugget)
+        self.tuning_runs = None if tuning_runs is None else as_count("tuning_runs", tuning_runs, 5)
+        self.length_scale = self.noise_std = self.gradients = None
+        if length_scale is not None:
+            wanted = "positive and finite"
+            self.length_scale = as_entries("length_scale", length_scale, _is_length, wanted)
+        if noise_std is not None:
+            self.noise_std = as_entries("noise_std", noise_std, _is_spread, "finite and at least 0")
+        if gradients is not None:
+            self.gradients = as_gradients(gradients)
+
+    def __check_init__(self) -> None:
+        if self.noise_std is not None and self.nugget is not None:
+            raise JsurrError("nugget and noise_std both set the noise. Give one of them.")
+        if self.gradients is not None:
+            as_choice("With gradients, kernel", self.kernel, RADIAL_CORRELATIONS)
+
+    def fit_runs(self, runs: Runs) -> KrigingSurrogate:
+        noise_std, slopes = noise_of(runs, self.noise_std), gradients_of(runs, self.gradients)
+        return self._fit(*runs.filled(), noise_std, slopes)
+
+    def _fit(
+        self, x: Array, y: Array, weights: Array, noise_std: Array | None, slopes: Array | None
+    ) -> KrigingSurrogate:
+        frame, runs = standardise(x, y, weights, self.trend, noise_std=noise_std, slopes=slopes)
+        if self.length_scale is None and self.trend == ResponseSurface(0) and slopes is None:
+            frame, runs = _with_plain_mean_on_a_grid(frame, runs)
+        parameters = self._tune(runs.subset(self.tuning_runs), frame.x_scaling)
+        fit = solve(parameters, runs)
+        exact = jnp.asarray(self.nugget == 0) if noise_std is None else noise_std == 0
+        diagnostics = runs.diagnose((fit.ridge * fit.amplitudes)[: len(y)], exact)
+        tuned = runs.varying * (self.length_scale is None) + (self.nugget is None)
+        return KrigingSurrogate.of(diagnostics, frame, runs, parameters, fit, tuned)
+
+    def screening_error(
+        self, fitted: KrigingSurrogate, x: Array, y: Array, weights: Array
+    ) -> Array:
+        return fitted.screening_error(fitted.frozen_errors(), weights)
+
+    def _tune(self, runs: KernelRuns, scaling: Scaling) -> Parameters:
+        def parameters(log_theta: Array | float, log_nugget: Scalar | float) -> Parameters:
+            if self.length_scale is not None:
+                log_theta = 2 * jnp.log(scaling.unit / self._lengths(len(scaling.unit)))
+            if self.nugget is not None:
+                log_nugget = jnp.log(self.nugget + math.exp(2 * LOG_NUGGET_BOUNDS[0]))
+            kernel = self._kernel(jnp.full(scaling.unit.shape, log_theta))
+            return Parameters(kernel, jnp.asarray(log_nugget, float))
+
+        def start(total_theta: float, nugget: float) -> Parameters:
+            log_nugget = math.log(nugget) if self.noise_std is None else 0.0
+            return parameters(jnp.log(total_theta / runs.varying), log_nugget)
+
+        least, most = LOG_THETA_BOUNDS
+        if self.kernel == "cubic":
+            # It is positive definite only while no two runs are a length scale apart.
+            most = -2 * jnp.log(jnp.maximum(jnp.ptp(runs.points, axis=0), 1.0))
+        noise = LOG_NUGGET_BOUNDS if self.noise_std is None else LOG_PRECISION_BOUNDS
+        lower, upper = parameters(least, noise[0]), parameters(most, noise[1])
+        if self.length_scale is not None and self.nugget is not None:
+            return lower
+        smooth, noisy = ([start(*each) for each in kind] for kind in (SMOOTH_STARTS, NOISY_STARTS))
+        return tune(runs, lower, upper, smooth, noisy)
+
+    def _kernel(self, log_theta: Array) -> Kernel:
+        if self.gradients is not None:
+            return WithSlopes(log_theta, self.kernel)
+        return (Product if self.kernel in FACTORS else Radial)(log_theta, self.kernel)
+
+    def _lengths(self, dimension: int) -> Array:
+        if self.length_scale.shape not in ((), (dimension,)):
+            raise JsurrError(
+                f"length_scale has {self.length_scale.size} values, but x has {dimension} columns."
+            )
+        return self.length_scale
+
+    def workspace(self, runs: int, dimension: int) -> int:
+        rows = runs if self.gradients is None else runs * (dimension + 1)
+        by_input = self.gradients is not None or self.kernel in FACTORS
+        return 4 * rows * rows * (dimension if by_input else 1)
+
+    @property
+    def label(self) -> str:
+        trend = f", trend {self.trend.label}"
+        if isinstance(self.trend, ResponseSurface):
+            trend = f", trend {self.trend.degree}" if self.trend.degree else ""
+        return f"Kriging ({self.kernel}{trend}{', gradients' * (self.gradients is not None)})"
+
+
+def _with_plain_mean_on_a_grid(frame: Frame, runs: KernelRuns) -> tuple[Frame, KernelRuns]:
+    """There the likeliest constant can lie so far off that it shows between the levels."""
+    counts = jax.vmap(count_distinct, 1)(jax.lax.stop_gradient(runs.points))
+    free = (jnp.max(counts) > SHARED * runs.size) | (jnp.max(counts) == 1)
+    runs = runs._replace(trend=free * runs.trend, dropped=jnp.where(free, runs.dropped, 1.0))
+    return dataclasses.replace(frame, transform=free * frame.transform), runs
+
+
+def _is_length(values: np.ndarray) -> np.ndarray:
+    return np.isfinite(values) & (values > 0)
+
+
+def _is_spread(values: np.ndarray) -> np.ndarray:
+    return np.isfinite(values) & (values >= 0)

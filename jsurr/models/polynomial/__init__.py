@@ -1,0 +1,1 @@
+"""Response surfaces and polynomial chaos, full and sparse."""

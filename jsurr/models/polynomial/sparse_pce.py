@@ -1,0 +1,105 @@
+"""Polynomial chaos that picks its own terms."""
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array
+
+from jsurr.checks.values import as_count
+from jsurr.core.diagnostics import Diagnostics
+from jsurr.data.redundancy import informative_inputs
+from jsurr.inputs.joint import Inputs, as_inputs
+from jsurr.models.polynomial.basis import Recurrence, SparseBasis
+from jsurr.models.polynomial.least_squares import (
+    Polynomial,
+    PolynomialModel,
+    as_degree,
+    chaos_recurrence,
+)
+from jsurr.models.polynomial.term_selection import corrected_error, select_terms, term_costs
+from jsurr.numerics.least_squares import orthonormalise
+
+# A step weighs (inputs + terms) x inputs x degree candidates, so many inputs get a lower degree.
+DEGREE, MANY_INPUTS, DEGREE_FOR_MANY_INPUTS = 14, 25, 6
+# The share of the terms' cost that counts against this model when Auto compares it with others.
+SCREENING_PENALTY = 0.4
+# An input's tail has the scale of the mean gap between this many of its most extreme values.
+TAIL_RUNS = 5
+# Two nodes and their probabilities, with the first two moments of an exponential distribution.
+TAIL_STEPS, TAIL_SHARES = np.array([0.5, 3.0]), np.array([0.8, 0.2])
+
+
+class SparsePCE(PolynomialModel):
+    """A PCE of few terms, grown one term at a time. It needs far fewer runs than a full one.
+
+    Args:
+        inputs: the distributions. Without them they are estimated from the runs, and
+            the surrogate has no ``mean`` or ``std``.
+        max_degree: the highest total degree. None is 14, or 6 beyond 25 inputs.
+        max_terms: the most terms.
+    """
+
+    inputs: Inputs | None
+    max_degree: int | None = eqx.field(static=True)
+    max_terms: int = eqx.field(static=True)
+
+    def __init__(
+        self, inputs: Inputs | None = None, *, max_degree: int | None = None, max_terms: int = 200
+    ) -> None:
+        self.inputs = None if inputs is None else as_inputs(inputs)
+        self.max_degree = None if max_degree is None else as_degree("max_degree", max_degree, 1)
+        self.max_terms = as_count("max_terms", max_terms, 2)
+
+    def basis(self, x: Array, y: Array, weights: Array) -> SparseBasis:
+        degree = self._degree(x.shape[1])
+        if self.inputs is None:
+            recurrence = Recurrence.orthonormal_on(*_with_tails(x, weights), degree)
+        else:
+            recurrence = chaos_recurrence(self.inputs, x.shape[1], degree)
+        data = jax.lax.stop_gradient((jax.vmap(recurrence.table)(x), y, weights))
+        chosen = select_terms(*data, informative_inputs(x, weights), self._terms(len(y)))
+        return SparseBasis(recurrence, chosen.astype(float))
+
+    def train(self, x: Array, y: Array, weights: Array) -> Polynomial:
+        fitted = self.least_squares(x, y, weights, self.inputs)
+        # It takes only as many terms as the runs allow.
+        needed = jnp.count_nonzero(fitted.coefficients[1:]) + 2
+        return fitted.with_diagnostics(Diagnostics.of(jnp.sum(weights > 0), needed))
+
+    def screening_error(self, fitted: Polynomial, x: Array, y: Array, weights: Array) -> Array:
+        columns, transform, kept = orthonormalise(jax.vmap(fitted.basis)(x), weights)
+        centred, runs = y - weights @ y, jnp.sum(weights > 0)
+        residuals = centred - columns @ ((weights * centred) @ columns)
+        leverages = weights * jnp.sum(columns**2, axis=1)
+        error = corrected_error(residuals, leverages, weights, jnp.sum(kept), jnp.sum(transform**2))
+        powers, varying = fitted.basis.powers, jnp.sum(informative_inputs(x, weights))
+        costs = term_costs(jnp.sum(powers, axis=1), jnp.sum(powers > 0, axis=1), varying)
+        return error * jnp.exp(SCREENING_PENALTY * jnp.sum(costs) / runs)
+
+    def _degree(self, dimension: int) -> int:
+        return self.max_degree or (DEGREE if dimension <= MANY_INPUTS else DEGREE_FOR_MANY_INPUTS)
+
+    def _terms(self, runs: int) -> int:
+        return max(2, min(self.max_terms, 3 * runs // 4))
+
+    def workspace(self, runs: int, dimension: int) -> int:
+        parents = dimension + self._terms(runs)
+        return 4 * (runs + parents) * (parents + dimension * self._degree(dimension))
+
+
+def _with_tails(x: Array, weights: Array) -> tuple[Array, Array]:
+    """Each input's values and probabilities, with an exponential tail beyond either end.
+
+    On the runs alone, a polynomial of high degree looks harmless and then explodes past them.
+    """
+
+    def beyond_largest(x: Array) -> Array:
+        least = jnp.min(x, axis=0, keepdims=True)
+        padded = jnp.vstack([jnp.where(weights[:, None] > 0, x, least), *[least] * TAIL_RUNS])
+        top = jax.lax.top_k(padded.T, TAIL_RUNS)[0].T
+        return top[:1] + jnp.outer(TAIL_STEPS, (top[0] - top[-1]) / (TAIL_RUNS - 1))
+
+    nodes = jnp.vstack([x, beyond_largest(x), -beyond_largest(-x)])
+    masses = jnp.append(weights, np.tile(TAIL_SHARES, 2) / jnp.sum(weights > 0, dtype=float))
+    return nodes, jnp.broadcast_to(masses[:, None] / jnp.sum(masses), nodes.shape)

@@ -1,0 +1,1 @@
+"""Models that transform the inputs or the output of another."""

@@ -1,0 +1,1 @@
+"""How programs are compiled, kept and spread over cores and devices. No statistics."""
