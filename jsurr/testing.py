@@ -62,7 +62,8 @@ class Case:
         self.x, self.points = random.random((RUNS, 2)), random.random((5, 2))
         smooth = 2 + np.sin(4 * self.x[:, 0]) + self.x[:, 0] * np.exp(self.x[:, 1])
         self.y = smooth + 0.1 * random.normal(size=RUNS)
-        self.other_y = 2 + np.cos(3 * self.x.sum(axis=1)) + 0.1 * random.normal(size=RUNS)
+        self.other_x = self.x[::-1]
+        self.other_y = 2 + np.cos(3 * self.other_x.sum(axis=1)) + 0.1 * random.normal(size=RUNS)
         self.weights = random.uniform(0.5, 2.0, RUNS)
 
     @functools.cached_property
@@ -109,7 +110,7 @@ def jit_equals_eager(case: Case) -> None:
 
 
 def vmap_equals_a_loop(case: Case) -> None:
-    xs, ys = np.stack([case.x, case.x[::-1]]), np.stack([case.y, case.other_y])
+    xs, ys = np.stack([case.x, case.other_x]), np.stack([case.y, case.other_y])
     batched = jax.vmap(case.predict, (0, 0, None))(xs, ys, case.weights)
     case.assert_close(
         batched, [case.predict(*each, case.weights) for each in zip(xs, ys, strict=True)]
@@ -159,7 +160,7 @@ def save_and_load_round_trip(case: Case) -> None:
 def second_call_does_not_compile(case: Case) -> None:
     case.predict(case.x, case.y, case.weights)
     with count_compilations() as compilations:
-        case.predict(case.x[::-1], case.other_y, None)
+        case.predict(case.other_x, case.other_y, None)
     assert not compilations, f"{len(compilations)} compilations"
 
 

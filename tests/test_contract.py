@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import jsurr as js
-from jsurr.testing import CHECKS, Case, Units, second_call_does_not_compile, vmap_equals_a_loop
+from jsurr.testing import CHECKS, Case, Units
 from tests.awkward_rows import ROWS
 
 # Tuning stops at a tolerance, and favours flat, ill-conditioned kernels.
@@ -41,6 +41,42 @@ class Sloped(js.Model):
         return js.Kriging(gradients=y_factor * slopes / factors[None]).train(x, y, weights)
 
 
+def with_band(x, units):
+    """The points, and a third column that says in which third of its range the first lies."""
+    first = (x[..., :1] - units.x_shifts[0]) / units.x_factors[0]
+    return jnp.concatenate([x, jnp.clip(jnp.floor(3 * first), 0, 2)], axis=-1)
+
+
+class BandedSurrogate(js.Surrogate):
+    base: js.Surrogate
+    units: Units
+
+    @property
+    def dimension(self):
+        return self.base.dimension - 1
+
+    def value(self, point):
+        return self.base.value(with_band(point, self.units))
+
+
+class Banded(js.Model):
+    """It gives ``model`` a category whose levels stay whole when a check scales or nudges x."""
+
+    model: js.Model
+    units: Units
+
+    def train(self, x, y, weights):
+        base = self.model.train(with_band(x, self.units), y, weights)
+        return BandedSurrogate(base.diagnostics, base, jax.tree.map(jnp.asarray, self.units))
+
+    def leave_one_out(self, x, y, weights):
+        return self.model.leave_one_out(with_band(x, self.units), y, weights)
+
+
+def categories(units):
+    return Banded(js.WithCategories(js.RBF("cubic", smoothing=1e-6), {2: 3}), units)
+
+
 quadratic = js.ResponseSurface(2)
 CASES = {
     "response_surface": Case(quadratic),
@@ -71,6 +107,7 @@ CASES = {
     "calibrated": Case(lambda units: js.Calibrated(fixed_kriging(units), js.AVaR(0.5), 0.8)),
     "intervals": Case(js.WithIntervals(quadratic, folds=3)),
     "subspace": Case(js.InSubspace(quadratic, gradients=quadratic)),
+    "categories": Case(categories),
     "shifted_rbf": Case(js.Conservative(js.RBF("cubic"), js.FSD())),
 }
 
@@ -82,13 +119,16 @@ CASES = {
 def test_contract(name, check):
     if check in ROWS:
         check(name, CASES[name])
-        return
-    if name == "calibrated" and check in (vmap_equals_a_loop, second_call_does_not_compile):
-        # These fit outputs that are unrelated to their inputs.
-        with pytest.raises(js.FitError, match="little better than the mean"):
-            check(CASES[name])
-        return
-    check(CASES[name])
+    else:
+        check(CASES[name])
+
+
+def test_every_public_model_has_a_case():
+    public = [getattr(js, name) for name in js.__all__]
+    models = {each for each in public if isinstance(each, type) and issubclass(each, js.Model)}
+    tested = [case.model for case in CASES.values()]
+    tested += [each.model for each in tested if isinstance(each, Banded)]
+    assert models - set(map(type, tested)) == {js.Model}
 
 
 class Level(js.Surrogate):
