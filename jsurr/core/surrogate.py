@@ -37,6 +37,11 @@ class Surrogate(Named):
     def dimension(self) -> int:
         """The number of inputs."""
 
+    @property
+    def output_shape(self) -> tuple[int, ...]:
+        """The shape of a prediction at one point: () for one output, or (q,)."""
+        return jnp.shape(self.diagnostics.failure)
+
     @abc.abstractmethod
     def value(self, point: Float[Array, " d"]) -> Scalar: ...
 
@@ -98,7 +103,7 @@ class Surrogate(Named):
         return _in_blocks(quantity, self, x)
 
     def __repr__(self) -> str:
-        outputs = math.prod(jnp.shape(self.diagnostics.failure))
+        outputs = math.prod(self.output_shape)
         several = f" and {outputs} outputs" * (outputs > 1)
         return f"<{type(self).__name__} of {self.dimension} inputs{several}>"
 
@@ -175,7 +180,7 @@ def _in_blocks(quantity: Callable[[Any, Array], Scalar], surrogate: Surrogate, x
 
 @compiled(0, spreads=True)
 def _at_points(quantity: Callable[[Any, Array], Scalar], surrogate: Surrogate, x: Array) -> Array:
-    outputs = surrogate.diagnostics.failure.shape
+    outputs = surrogate.output_shape
     for _ in outputs:
         quantity = jax.vmap(quantity, (0, None))
 
@@ -190,6 +195,6 @@ def _at_points(quantity: Callable[[Any, Array], Scalar], surrogate: Surrogate, x
 
 def width(surrogate: Surrogate) -> int:
     """One point touches about one row of the surrogate's widest array, for each output."""
-    outputs = surrogate.diagnostics.failure.shape
+    outputs = surrogate.output_shape
     shapes = [jnp.shape(leaf)[len(outputs) :] for leaf in jax.tree.leaves(surrogate)]
     return math.prod(outputs) * max(size for shape in shapes for size in (1, *shape))
