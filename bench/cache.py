@@ -1,4 +1,4 @@
-"""Where long studies keep their results. A change to the code or a library starts a new folder."""
+"""Where long studies keep their results."""
 
 import hashlib
 import importlib.metadata
@@ -16,4 +16,8 @@ def _version():
     return hashlib.sha256(DIGEST_AT_IMPORT + content).hexdigest()[:12]
 
 
+# A change to the code or a library starts a new folder.
 CACHE = ROOT / "bench" / ".cache" / _version()
+# These outlive a change to jsurr.
+STUDY_TABLES = ROOT / "bench" / ".cache" / "studies"
+PEER_PREDICTIONS = ROOT / "bench" / ".cache" / "peers"

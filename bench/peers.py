@@ -30,13 +30,13 @@ def sklearn_gp(x, y, kernel):
 
 
 @_on_standardised_inputs
-def sklearn_tuned_gp(x, y):
+def sklearn_tuned_gp(x, y, regressor=None):
     """A length scale for each input, noise, four starts, and the likelier of two kernels."""
     from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 
     lengths, bounds = np.full(x.shape[1], 2.0), (1e-1, 1e3)
     fits = [
-        GaussianProcessRegressor(
+        (regressor or GaussianProcessRegressor)(
             kernels.ConstantKernel(1.0, (1e-2, 1e6)) * shape
             + kernels.WhiteKernel(1e-4, (1e-12, 1)),
             normalize_y=True,

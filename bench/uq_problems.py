@@ -1,8 +1,6 @@
 """Problems from ``uqtestfuns``, their designs, and the peers' errors on them."""
 
-import json
 import math
-import warnings
 from functools import cache
 
 import jax
@@ -10,8 +8,7 @@ import numpy as np
 import uqtestfuns
 
 import jsurr as js
-from bench import peers
-from bench.cache import CACHE
+from bench.accuracy_peers import predictions
 from bench.operations import Design
 
 # Fixed before any model ran on them. Exact polynomials are left out: their errors are rounding.
@@ -21,6 +18,7 @@ Piston RobotArm RSSpeedReducerShaft SobolG:6 SobolLevitan:6 SolarCell Sulfur Und
 """.split()  # noqa: SIM905
 TUNING, SET_ASIDE = NAMES[::2], NAMES[1::2]
 RUNS_PER_INPUT = (5, 15)
+DESIGN_KINDS = ("latin", "random")
 TEST_POINTS = 4000
 
 
@@ -48,11 +46,15 @@ def _distribution(marginal):
 
 
 @cache
-def design(name, runs_per_input, seed):
+def design(name, kind, runs_per_input, seed):
     simulate = function(name)
     marginals = simulate.prob_input.marginals
     cube = js.Inputs({f"u{j}": js.Uniform(0, 1) for j in range(len(marginals))})
-    unit = js.latin_hypercube(cube, runs_per_input * len(cube), key=jax.random.key(seed))
+    runs = runs_per_input * len(cube)
+    if kind == "latin":
+        unit = js.latin_hypercube(cube, runs, key=jax.random.key(seed))
+    else:
+        unit = np.random.default_rng([runs, seed]).random((runs, len(cube)))
     tests = np.random.default_rng(0).random((TEST_POINTS, len(cube)))
     x, points = (
         np.column_stack([each.icdf(u) for each, u in zip(marginals, np.array(us).T, strict=True)])
@@ -61,25 +63,14 @@ def design(name, runs_per_input, seed):
     return Design(x, simulate(x), points, simulate(points))
 
 
-def relative_error(predictions, truth):
-    return float(np.sqrt(np.mean((np.ravel(predictions) - truth) ** 2)) / truth.std())
+def relative_error(predicted, truth):
+    return float(np.sqrt(np.mean((np.ravel(predicted) - truth) ** 2)) / truth.std())
 
 
-def peer_error(peer, name, runs_per_input, seed):
-    """Kept on disk, since the peers take far longer than jsurr and do not change."""
-    path = CACHE / f"{peer}-{name.replace(':', '')}-{runs_per_input}-{seed}.json"
-    if not path.exists():
-        x, y, points, truth = design(name, runs_per_input, seed)
-        fit = {
-            "SMT": peers.smt_kriging,
-            "scikit-learn": peers.sklearn_tuned_gp,
-            "OpenTURNS": lambda x, y: peers.openturns_sparse_pce(x, y, _openturns_laws(name)),
-        }[peer]
-        with warnings.catch_warnings(action="ignore"):
-            error = relative_error(fit(x, y)(points), truth)
-        CACHE.mkdir(parents=True, exist_ok=True)
-        path.write_text(json.dumps(error))
-    return json.loads(path.read_text())
+def peer_error(peer, name, kind, runs_per_input, seed):
+    x, y, points, truth = design(name, kind, runs_per_input, seed)
+    settings = [_openturns_laws(name)] if peer == "OpenTURNS" else []
+    return relative_error(predictions(peer, x, y, points, *settings), truth)
 
 
 def _openturns_laws(name):
