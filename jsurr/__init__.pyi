@@ -90,6 +90,7 @@ from .risk.quadrangles import Quadrangle as Quadrangle
 from .risk.tails import AVaR as AVaR
 from .risk.tails import Quantile as Quantile
 from .runtime.compiling import device_mesh as device_mesh
+from .runtime.strategies import strategy as strategy
 from .workflow.doe import doe as doe
 from .workflow.exporting import export as export
 from .workflow.project import Project as Project

@@ -22,7 +22,13 @@ import numpy as np
 from jsurr.core.cross_validation import cross_validate
 from jsurr.core.fitting import fit
 from jsurr.core.model import Model
+from jsurr.core.padding import pad
+from jsurr.core.refits import refit_folds
+from jsurr.data.folds import Folds
+from jsurr.data.runs import Runs
+from jsurr.runtime.compiling import stepwise
 from jsurr.runtime.program_store import COMPILATION_EVENT
+from jsurr.runtime.strategies import strategy
 from jsurr.workflow.storage import can_save, load, save
 
 RUNS = 18
@@ -110,11 +116,18 @@ def jit_equals_eager(case: Case) -> None:
 
 
 def vmap_equals_a_loop(case: Case) -> None:
-    xs, ys = np.stack([case.x, case.other_x]), np.stack([case.y, case.other_y])
-    batched = jax.vmap(case.predict, (0, 0, None))(xs, ys, case.weights)
-    case.assert_close(
-        batched, [case.predict(*each, case.weights) for each in zip(xs, ys, strict=True)]
-    )
+    """The leave-one-out refits. Each has another x, y and weights, as its absent row is filled."""
+    model, runs = pad(case.model, Runs(case.x, case.y, case.weights))
+    one_by_one = _errors_of_refits(model, runs)
+    with strategy("vmap"):
+        batched = _errors_of_refits(model, runs)
+    case.assert_close(batched, one_by_one)
+
+
+@stepwise()
+def _errors_of_refits(model: Model, runs: Runs) -> jax.Array:
+    """Never the closed form, which ``cross_validate`` would take."""
+    return refit_folds(model, runs, Folds.of(len(runs.x), None))[0].errors
 
 
 def gradients_match_differences(case: Case) -> None:

@@ -1,6 +1,7 @@
 """Pytree helpers."""
 
 import copy
+import functools
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -9,6 +10,20 @@ import jax.numpy as jnp
 from jaxtyping import Array
 
 Tree = TypeVar("Tree")
+Answer = TypeVar("Answer")
+
+# Walking a model in Python takes longer than a small fit, so answers for the latest are remembered.
+RECENT_STRUCTURES = 256
+
+
+def by_structure(question: Callable[[Any], Answer]) -> Callable[[Any], Answer]:
+    """For a question about a pytree's classes and static fields. It sees 0 for each leaf."""
+
+    @functools.lru_cache(maxsize=RECENT_STRUCTURES)
+    def answer(structure: Any) -> Answer:
+        return question(structure.unflatten([0] * structure.num_leaves))
+
+    return functools.wraps(question)(lambda tree: answer(jax.tree.structure(tree)))
 
 
 def select(condition: Array, if_true: Tree, if_false: Tree) -> Tree:

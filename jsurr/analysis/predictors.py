@@ -14,6 +14,7 @@ from jaxtyping import Array
 from jsurr.checks.names import require_one_order
 from jsurr.checks.values import is_traced
 from jsurr.core.model import Model
+from jsurr.core.outputs import over_outputs
 from jsurr.core.surrogate import Surrogate
 from jsurr.errors import JsurrError
 from jsurr.inputs.joint import Inputs
@@ -46,15 +47,9 @@ def outputs_of(surrogate: Any, inputs: Inputs) -> tuple[int, ...]:
     return shape[1:]
 
 
-def _column(surrogate: Any, output: Array, x: Array) -> Array:
-    return surrogate(x)[:, output]
-
-
 def over_predictions(analyse: Callable[[Any], Any], surrogate: Any, inputs: Inputs) -> Any:
     """``analyse(predict)`` for each output, stacked along a first axis if there are several."""
-    if not (outputs := outputs_of(surrogate, inputs)):
-        return analyse(surrogate)
-    return jax.lax.map(lambda q: analyse(Partial(_column, surrogate, q)), jnp.arange(outputs[0]))
+    return over_outputs(analyse, outputs_of(surrogate, inputs), surrogate)
 
 
 def require_finite(result: Array) -> None:

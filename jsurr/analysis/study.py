@@ -12,7 +12,6 @@ import numpy as np
 from jsurr.analysis.leaderboard import ranked
 from jsurr.core.cross_validation import validate
 from jsurr.core.display import Listing, wrap
-from jsurr.core.many_fits import reporting
 from jsurr.core.model import Model
 from jsurr.core.padding import padded_size
 from jsurr.data.arguments import as_runs
@@ -28,6 +27,7 @@ from jsurr.models.gp.kriging import Kriging
 from jsurr.models.polynomial.least_squares import PolynomialModel, ResponseSurface
 from jsurr.models.rbf import RBF
 from jsurr.runtime.compiling import compiled
+from jsurr.runtime.mapping import reporting
 
 Progress = Callable[[str, float], None]
 LEAST_RUNS = 5

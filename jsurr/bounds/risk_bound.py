@@ -1,9 +1,9 @@
 """``estimate_risk``: a risk figure, and a bound on it that holds for the real system."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.scipy.special import ndtri
@@ -25,9 +25,9 @@ from jsurr.bounds.validated_fit import ValidatedFit, validate_fit
 from jsurr.checks.precision import EPSILON
 from jsurr.checks.values import as_choice, as_confidence, as_key, as_names, is_traced
 from jsurr.core.diagnostics import Failure
-from jsurr.core.fitting import as_model, fit_checked, over_outputs
-from jsurr.core.many_fits import on_host_if_known, stacked
+from jsurr.core.fitting import as_model, fit_checked
 from jsurr.core.model import Model
+from jsurr.core.outputs import needs_of_refits, over_outputs
 from jsurr.core.padding import pad
 from jsurr.core.surrogate import Surrogate
 from jsurr.data.arguments import as_runs
@@ -47,7 +47,8 @@ from jsurr.risk.probabilities import FailureProbability
 from jsurr.risk.quadrangles import Mean
 from jsurr.risk.sampling import REPLICATES, as_samples
 from jsurr.risk.tails import AVaR, Quantile
-from jsurr.runtime.compiling import compiled, on_one_cpu, stepwise
+from jsurr.runtime.compiling import compiled, stepwise
+from jsurr.runtime.threads import blas_threads_for
 
 # Sampling the surrogate is cheap, so it gets only this share of the chance of a miss.
 SAMPLING_SHARE = 0.1
@@ -97,6 +98,7 @@ def estimate_risk(
         samples: how often the surrogate is evaluated.
 
     Examples:
+        >>> import jax
         >>> import jsurr as js
         >>> truss = js.problems.truss
         >>> x = js.latin_hypercube(truss.inputs, 80, key=jax.random.key(0))
@@ -146,14 +148,16 @@ def fit_and_test(
         families = Folds.of(len(runs.x), folds, families).groups
     model, runs = pad(model, runs)
     families = None if families is None else np.resize(families, len(runs.x))
-    validated = _gather(model, runs, folds, families)
-    validated.surrogate.diagnostics.raise_failure(model.label)
+    with blas_threads_for(len(runs.x)):
+        validated = _gather(model, runs, folds, families)
+        validated.surrogate.diagnostics.raise_failure(model.label)
     return validated
 
 
 @stepwise(2)
 def _gather(model: Model, runs: Runs, folds: int | None, families: Any) -> ValidatedFit:
-    return over_outputs(lambda model, own: validate_fit(model, own, folds, families), model, runs)
+    for_output = partial(validate_fit, folds=folds, families=families)
+    return over_outputs(for_output, runs.y.shape[1:], model, runs, needs=needs_of_refits)
 
 
 def bound_risks(
@@ -176,7 +180,7 @@ def bound_risks(
             found[tail] = iter(_from_sample(seen, alike, confidence))
         return [next(found[measure.tail]).under(inputs) for measure in measures]
 
-    return _each_output(for_output, validated, runs)
+    return over_outputs(for_output, runs.y.shape[1:], validated, runs)
 
 
 def survey_sample(runs: Runs, random_sample: bool) -> Sample:
@@ -193,20 +197,8 @@ def bound_by_rows(
     def for_output(surrogate: Surrogate, own: Runs) -> list[RiskEstimate]:
         return [_from_rows(surrogate, own, sample, measure, confidence) for measure in measures]
 
-    return _each_output(for_output, surrogate, pad_runs(runs, len(sample.draws)))
-
-
-def _each_output(function: Callable[[Any, Runs], Any], fitted: Any, runs: Runs) -> Any:
-    if runs.y.ndim == 1:
-        return function(fitted, runs)
-    if on_one_cpu():
-        host = on_host_if_known(fitted)
-        each = [
-            function(jax.tree.map(lambda leaf, q=q: leaf[q], host), runs._replace(y=y))
-            for q, y in enumerate(runs.y.T)
-        ]
-        return jax.device_put(stacked(each))
-    return jax.lax.map(lambda own: function(own[0], runs._replace(y=own[1])), (fitted, runs.y.T))
+    runs = pad_runs(runs, len(sample.draws))
+    return over_outputs(for_output, runs.y.shape[1:], surrogate, runs)
 
 
 @compiled(light=True)

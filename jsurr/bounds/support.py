@@ -1,7 +1,6 @@
 """Whether the runs can support a bound. Each check records its failure in the diagnostics."""
 
 import jax.numpy as jnp
-import numpy as np
 from jax.scipy.special import betainc
 from jaxtyping import Array, Scalar
 
@@ -14,6 +13,7 @@ from jsurr.data.draws import count_draws
 from jsurr.data.runs import Runs
 from jsurr.numerics.scaling import Scaling
 from jsurr.risk.tails import quantile
+from jsurr.runtime.branching import may_hold
 from jsurr.runtime.compiling import compiled
 
 # A model that leaves this share of the spread unexplained is little better than the mean...
@@ -51,7 +51,8 @@ def check_support(seen: TailData, tail: Scalar, confidence: Scalar) -> Diagnosti
 def check_failed_runs(
     found: Diagnostics, surrogate: Surrogate, runs: Runs, sign: float
 ) -> Diagnostics:
-    if isinstance(runs.y, np.ndarray) and not np.isnan(runs.y).any():
+    failed = runs.y != runs.y  # isnan, as both NumPy and JAX can spell it
+    if not may_hold(failed.any()):
         return found
     return _check_failed_runs(found, surrogate, runs, sign)
 

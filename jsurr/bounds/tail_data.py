@@ -9,7 +9,6 @@ from jaxtyping import Array, Float, Int, Scalar
 
 from jsurr.bounds.validated_fit import ValidatedFit
 from jsurr.core.diagnostics import Diagnostics, Failure
-from jsurr.core.many_fits import on_host_if_known
 from jsurr.core.outcomes import Outcomes
 from jsurr.core.surrogate import Surrogate
 from jsurr.data.draws import effective_draws, shares_by_draw
@@ -18,6 +17,7 @@ from jsurr.numerics.scaling import safe_sqrt
 from jsurr.risk.measure import Measure
 from jsurr.risk.tails import quantile
 from jsurr.runtime.compiling import compiled
+from jsurr.runtime.rows import first_rows
 
 # Refits are compared on this many of the sample's replicates.
 COMPARED_REPLICATES = 4
@@ -59,7 +59,7 @@ class TailData(NamedTuple):
 def collect_tail_data(
     validated: ValidatedFit, runs: Runs, sign: float, points: Array, outcomes: Outcomes
 ) -> TailData:
-    points, grid = on_host_if_known(points)[:COMPARED_REPLICATES], validated.grid
+    points, grid = first_rows(points, COMPARED_REPLICATES), validated.grid
     between_levels = None if grid.absent else grid.allowance(validated.surrogate, points)
     return _collect(validated, runs, sign, points, outcomes, between_levels)
 

@@ -1,19 +1,15 @@
 """A fit, with the held-out errors and refits that every bound and interval is drawn from."""
 
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
 from jsurr.bounds.grid import Grid
-from jsurr.checks.values import is_traced
 from jsurr.core.diagnostics import Diagnostics
 from jsurr.core.fitting import fit_output
-from jsurr.core.many_fits import on_host_if_known
 from jsurr.core.model import HeldOut, Model
 from jsurr.core.refits import closed_form, deal, refit_folds
 from jsurr.core.surrogate import Surrogate
@@ -25,6 +21,7 @@ from jsurr.data.redundancy import point_of_row, to_six_digits, without_copies
 from jsurr.data.runs import Runs
 from jsurr.models.gp.posterior import without_variance
 from jsurr.numerics.scaling import safe_reciprocal
+from jsurr.runtime.branching import either, may_hold
 from jsurr.runtime.compiling import compiled
 
 # Refits on fewer runs err more than the fit does, so few folds are safe. They only widen a bound.
@@ -45,13 +42,16 @@ class ValidatedFit(eqx.Module):
 
     @property
     def tested(self) -> Array:
-        return on_host_if_known(self.folds) >= 0
+        return _tested_and_draws(self.folds, self.draws)[0]
 
     @property
     def draw_of_row(self) -> Int[Any, " n"]:
-        if self.draws is None:
-            return np.arange(len(self.folds))
-        return on_host_if_known(self.draws).astype(int)
+        return _tested_and_draws(self.folds, self.draws)[1]
+
+
+@compiled(light=True, to_numpy=True)
+def _tested_and_draws(folds: Array, draws: Array | None) -> tuple[Array, Array]:
+    return folds >= 0, jnp.arange(len(folds)) if draws is None else draws.astype(int)
 
 
 class _Survey(NamedTuple):
@@ -75,37 +75,30 @@ def validate_fit(
     ``families``. With None, those are the runs' groups, or else they are found from the inputs.
     """
     surrogate, count = fit_output(model, runs), len(runs.y)
-    survey = on_host_if_known(_survey(runs, runs.groups if families is None else families))
+    survey = _survey(runs, runs.groups if families is None else families)
     runs = survey.runs
     default = FOLDS if count > FEW_RUNS else max(2, min(count, FOLDS_FOR_FEW_RUNS))
     plan = Folds.of(count, folds or default)
-    if is_traced(survey) or survey.has_families or survey.has_repeats:
+    if may_hold(survey.has_families | survey.has_repeats):
         plan = Folds(plan.count, count, survey.families)
 
     def validated(found: HeldOut, fold_of_row: Array, refits: Any = None) -> ValidatedFit:
         # The fold becomes -1 for a run that is too easy. Arithmetic serves NumPy and JAX alike.
-        fold_of_row = (on_host_if_known(fold_of_row) + 1.0) * ~survey.too_easy - 1
+        fold_of_row = (fold_of_row + 1.0) * ~survey.too_easy - 1
         tests = (found.errors, fold_of_row, found.diagnostics)
         return ValidatedFit(surrogate, refits, *tests, survey.grid, survey.draws)
 
     if folds is not None or (closed := closed_form(model, survey.means)) is None:
         found, refits = refit_folds(model, runs, plan, keep=without_variance)
         return validated(found, deal(plan, runs), refits)
-    return _either(
+    return either(
         survey.has_families,
         lambda: validated(refit_folds(model, runs, plan)[0], deal(plan, runs)),
         lambda: validated(*_for_each_repeat(closed, survey)),
     )
 
 
-def _either(condition: Any, if_true: Callable[[], Any], if_false: Callable[[], Any]) -> Any:
-    """A known condition compiles one branch only."""
-    if is_traced(condition):
-        return jax.lax.cond(condition, if_true, if_false)
-    return if_true() if condition else if_false()
-
-
-@compiled(light=True)
+@compiled(light=True, to_numpy=True)
 def _survey(runs: Runs, given: Array | None) -> _Survey:
     (x, y, _), rows = runs.filled(), jnp.arange(len(runs.x))
     present = runs.present
@@ -133,7 +126,7 @@ def _survey(runs: Runs, given: Array | None) -> _Survey:
     )
 
 
-@compiled(light=True)
+@compiled(light=True, to_numpy=True)
 def _for_each_repeat(of_means: HeldOut, survey: _Survey) -> tuple[HeldOut, Int[Array, " n"]]:
     """Each run's error and fold, from those of the mean at its point.
 

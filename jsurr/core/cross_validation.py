@@ -3,15 +3,14 @@
 import dataclasses
 from typing import Any
 
-import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from jsurr.core.diagnostics import Diagnostics
 from jsurr.core.display import Listing, Readable
-from jsurr.core.fitting import as_model, over_outputs
-from jsurr.core.many_fits import on_host_if_known
+from jsurr.core.fitting import as_model
 from jsurr.core.model import HeldOut, Model
+from jsurr.core.outputs import needs_of_refits, over_outputs
 from jsurr.core.padding import pad
 from jsurr.core.refits import held_out
 from jsurr.data.arguments import as_runs
@@ -19,7 +18,9 @@ from jsurr.data.folds import Folds
 from jsurr.data.runs import Runs
 from jsurr.numerics.scaling import Scaling, safe_sqrt
 from jsurr.risk.tails import upper_tail
-from jsurr.runtime.compiling import compiled, on_one_cpu, stepwise
+from jsurr.runtime.compiling import compiled, stepwise
+from jsurr.runtime.rows import first_rows
+from jsurr.runtime.threads import blas_threads_for
 
 # The tail is this share of the runs' probability, at the largest outputs.
 TAIL_SHARE = 0.1
@@ -111,11 +112,15 @@ def validate(model: Model, runs: Runs, folds: int | None) -> CrossValidation:
     count, groups = len(runs.x), runs.groups
     plan = Folds.of(count, folds, groups)
     model, runs = pad(model, runs)
-    result = _validate(model, runs, plan if groups is not None else Folds.of(len(runs.x), folds))
-    errors = on_host_if_known(result.errors).T[:count]
-    return dataclasses.replace(result, errors=jax.device_put(errors) if on_one_cpu() else errors)
+    plan = plan if groups is not None else Folds.of(len(runs.x), folds)
+    with blas_threads_for(len(runs.x)):
+        result = _validate(model, runs, plan)
+        return dataclasses.replace(result, errors=first_rows(result.errors, count, axis=-1))
 
 
 @stepwise()
 def _validate(model: Model, runs: Runs, folds: Folds) -> CrossValidation:
-    return over_outputs(lambda m, own: _summarise(held_out(m, own, folds), own), model, runs)
+    def for_output(model: Model, own: Runs) -> CrossValidation:
+        return _summarise(held_out(model, own, folds), own)
+
+    return over_outputs(for_output, runs.y.shape[1:], model, runs, needs=needs_of_refits)

@@ -1,27 +1,25 @@
 """``fit``: argument checks, absent rows, several outputs and failures, once for every model."""
 
 import dataclasses
-from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from collections.abc import Sequence
+from typing import Any
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jaxtyping import Array
 
 from jsurr.checks.values import as_instance
 from jsurr.core.diagnostics import Diagnostics, Failure
-from jsurr.core.many_fits import map_fits
 from jsurr.core.model import Model
+from jsurr.core.outputs import needs_of_fit, over_outputs
 from jsurr.core.padding import pad
 from jsurr.core.surrogate import Surrogate
 from jsurr.data.arguments import as_runs, input_names
 from jsurr.data.runs import Runs
 from jsurr.errors import JsurrError
 from jsurr.runtime.compiling import compiled, stepwise
+from jsurr.runtime.threads import blas_threads_for
 from jsurr.trees import select
-
-Result = TypeVar("Result")
 
 
 def fit(model: Model, x: Any, y: Any, weights: Any = None, *, groups: Any = None) -> Any:
@@ -46,8 +44,9 @@ def fit(model: Model, x: Any, y: Any, weights: Any = None, *, groups: Any = None
 
 def fit_checked(model: Model, runs: Runs) -> Surrogate:
     model, runs = pad(model, runs)
-    surrogate = fit_output(model, runs) if runs.y.ndim == 1 else _fit(model, runs)
-    surrogate.diagnostics.raise_failure(model.label)
+    with blas_threads_for(len(runs.x)):
+        surrogate = fit_output(model, runs) if runs.y.ndim == 1 else _fit(model, runs)
+        surrogate.diagnostics.raise_failure(model.label)
     return surrogate
 
 
@@ -63,20 +62,7 @@ def as_models(taker: str, models: Any) -> tuple[Model, ...]:
 
 @stepwise()
 def _fit(model: Model, runs: Runs) -> Surrogate:
-    return over_outputs(fit_output, model, runs, threaded=True)
-
-
-def over_outputs(
-    function: Callable[[Model, Runs], Result], model: Model, runs: Runs, threaded: bool = False
-) -> Result:
-    """Apply ``function`` to each column of ``y``, stacking along a first axis."""
-    if runs.y.ndim == 1:
-        return function(model, runs)
-
-    def one(output: Any, model: Model, runs: Runs) -> Result:
-        return function(model, runs.of_output(output))
-
-    return map_fits(one, np.arange(runs.y.shape[1]), model, runs, threaded=threaded)
+    return over_outputs(fit_output, runs.y.shape[1:], model, runs, needs=needs_of_fit)
 
 
 def valid_data(x: Array, y: Array, weights: Array) -> Array:

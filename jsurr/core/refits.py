@@ -10,12 +10,13 @@ from jaxtyping import Array, Float, Int
 
 from jsurr.core.diagnostics import Diagnostics
 from jsurr.core.fitting import audit, fit_output
-from jsurr.core.many_fits import map_fits, on_host_if_known
 from jsurr.core.model import HeldOut, Model
+from jsurr.core.outputs import needs_of_fit
 from jsurr.core.surrogate import Surrogate
 from jsurr.data.folds import Folds
 from jsurr.data.runs import Runs
 from jsurr.runtime.compiling import compiled
+from jsurr.runtime.mapping import map_items
 
 # From here on, dropping a fold's rows saves a kernel model more than compiling again costs.
 MANY_RUNS = 400
@@ -42,7 +43,7 @@ def closed_form(model: Model, runs: Runs) -> HeldOut | None:
     return HeldOut(errors, audit(found.diagnostics, errors, runs), found.scores)
 
 
-@compiled(light=True)
+@compiled(light=True, to_numpy=True)
 def deal(folds: Folds, runs: Runs) -> Int[Array, " n"]:
     return folds.fold_of_row(runs.present)
 
@@ -51,7 +52,7 @@ def refit_folds(
     model: Model, runs: Runs, folds: Folds, keep: Callable[[Surrogate], Any] | None = None
 ) -> tuple[HeldOut, Any]:
     """The errors, and what ``keep`` takes from each refit."""
-    fold_of_row, count = on_host_if_known(deal(folds, runs)), len(runs.x)
+    fold_of_row, count = deal(folds, runs), len(runs.x)
 
     def refit_without(fold: Any, model: Model, runs: Runs, fold_of_row: Any) -> tuple[_Tested, Any]:
         withheld = fold_of_row == fold
@@ -65,10 +66,11 @@ def refit_folds(
         return _test(refit, runs, withheld, folds.largest, keep is None), keep and keep(refit)
 
     indices = np.arange(folds.count)
-    if isinstance(fold_of_row, np.ndarray) and keep is None:
+    if keep is None:
         # A fold of padding repeats the last real one, which is fitted once.
-        indices = np.minimum(indices, max(fold_of_row.max(), 0))
-    tested, kept = map_fits(refit_without, indices, model, runs, fold_of_row)
+        indices = fold_of_row.max().clip(min=0).clip(max=indices)
+    needs = needs_of_fit(model, runs)
+    tested, kept = map_items(refit_without, indices, needs, model, runs, fold_of_row)
     return _assemble(tested, runs), kept
 
 

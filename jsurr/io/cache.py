@@ -20,9 +20,10 @@ from jsurr.io.cache_folder import (
     trim,
     write_entry,
 )
-from jsurr.runtime.batching import batch_floats
-from jsurr.runtime.compiling import Program, Signature, fingerprint, outermost_jit
+from jsurr.runtime.compiling import Program, Signature, outermost_jit
+from jsurr.runtime.own_code import fingerprint
 from jsurr.runtime.program_store import Prepared, count_operations
+from jsurr.runtime.strategies import on_cpu
 
 MOST_BYTES = 500 * 10**6
 _TRACED_LIBRARIES = ("jax", "jaxlib", "equinox", "optax", "optimistix", "numpy", "scipy")
@@ -85,7 +86,7 @@ class _TracedPrograms:
         call = (signature.structure, signature.static, list(map(repr, signature.types)))
         code = (function.__module__, function.__qualname__, sources.DIGEST_AT_IMPORT, self.versions)
         randomness = (config["jax_default_prng_impl"], config["jax_threefry_partitionable"])
-        described = fingerprint((call, code, randomness, jax.default_backend(), batch_floats()))
+        described = fingerprint((call, code, randomness, jax.default_backend(), signature.setting))
         return None if described is None else hashlib.sha256(described).hexdigest()
 
     def _trace(self, signature: Signature, leaves: list, key: str) -> _Traced:
@@ -97,7 +98,8 @@ class _TracedPrograms:
             return results
 
         jitted = jax.jit(flat)
-        code = jax.export.export(jitted)(*leaves).serialize()
+        platforms = ["cpu"] if on_cpu() else None  # export ignores jax.default_device
+        code = jax.export.export(jitted, platforms=platforms)(*leaves).serialize()
         traced = _Traced(code, skeletons[0], count_operations(jitted.trace(*leaves).jaxpr.jaxpr))
         # Modules load on first use, so after an upgrade this process may run parts of two versions.
         if sources.digest_on_disk() == sources.DIGEST_AT_IMPORT:

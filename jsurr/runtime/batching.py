@@ -1,6 +1,5 @@
 """``vmap`` in batches that fit the device's memory, and split among several devices."""
 
-import functools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -10,60 +9,58 @@ import jax.numpy as jnp
 from jax.sharding import PartitionSpec
 from jaxtyping import Array
 
-# A CPU gains nothing from a batch that leaves its cache.
+from jsurr.runtime.strategies import may_shard, memory_floats, on_cpu, sharing_memory
+
+# A CPU gains nothing from a batch of small items that leaves its cache.
 CPU_BATCH_FLOATS = 2**18
-# An accelerator needs a wide batch. It gets this share of the memory, since estimates run low.
-MEMORY_SHARE, USUAL_MEMORY = 1 / 16, 2**34
 
 
-@functools.cache
 def batch_floats() -> int:
-    if jax.default_backend() == "cpu":
-        return CPU_BATCH_FLOATS
-    memory = (jax.local_devices()[0].memory_stats() or {}).get("bytes_limit", USUAL_MEMORY)
-    return int(MEMORY_SHARE * memory) // 8
-
-
-def batch_size(items: int, floats_per_item: int) -> int:
-    """The size of equal batches that cover ``items`` within the memory budget."""
-    batches = -(-items // max(1, batch_floats() // floats_per_item))
-    return -(-items // max(1, batches))
-
-
-def _padded(items: Array, multiple: int) -> Array:
-    padding = jnp.broadcast_to(items[-1], (-len(items) % multiple, *items.shape[1:]))
-    return jnp.concatenate([items, padding])
+    return min(CPU_BATCH_FLOATS, memory_floats()) if on_cpu() else memory_floats()
 
 
 def batched_map(function: Callable[[Array], Any], items: Array, floats_per_item: int) -> Any:
-    """``vmap(function)(items)`` in bounded memory, in reverse mode too."""
-    count = len(items)
-    size = batch_size(count, floats_per_item)
-    if size == 1:
-        return jax.lax.map(jax.checkpoint(function), items)
-    if size >= count:
-        return jax.vmap(function)(items)
-    # lax.map(batch_size=) would compile the function a second time for the last, short batch.
-    batches = _padded(items, size).reshape(-1, size, *items.shape[1:])
-    results = jax.lax.map(jax.checkpoint(jax.vmap(function)), batches)
-    return jax.tree.map(lambda leaf: jax.lax.collapse(leaf, 0, 2)[:count], results)
+    """``vmap(function)(items)`` for small items, such as points, in bounded memory."""
+    return in_batches(function, items, batch_floats() // floats_per_item)
 
 
 def sharded_map(
     function: Callable[..., Any], items: Array, floats_per_item: int, *shared: Any
 ) -> Any:
-    """``batched_map`` of ``function(item, *shared)``, split among the mesh's devices.
-
-    JAX cannot differentiate in a value that ``function`` closes over, hence ``shared``.
-    """
+    """``batched_map`` of ``function(item, *shared)``, split among the devices if it is large."""
 
     def locally(own: Array, shared: tuple) -> Any:
         return batched_map(lambda item: function(item, *shared), own, floats_per_item)
 
+    if len(items) * floats_per_item < CPU_BATCH_FLOATS:
+        return locally(items, shared)
+    return over_devices(locally, items, shared)
+
+
+def in_batches(function: Callable[[Array], Any], items: Array, largest: int) -> Any:
+    """``vmap(function)(items)`` in equal batches, which bound reverse mode's memory too."""
+    count = len(items)
+    size = math.ceil(count / max(1, math.ceil(count / max(1, largest))))
+    if size == 1:
+        return jax.lax.map(jax.checkpoint(function), items)
+    with sharing_memory(max(1, size)):
+        if size == count:
+            return jax.vmap(function)(items)
+        # lax.map(batch_size=) would compile the function a second time for the last, short batch.
+        batches = _padded(items, size).reshape(-1, size, *items.shape[1:])
+        results = jax.lax.map(jax.checkpoint(jax.vmap(function)), batches)
+    return jax.tree.map(lambda leaf: jax.lax.collapse(leaf, 0, 2)[:count], results)
+
+
+def over_devices(locally: Callable[[Array, tuple], Any], items: Array, shared: tuple) -> Any:
+    """``locally(items, shared)``, with a part of the items on each of the mesh's devices.
+
+    JAX cannot differentiate in a value that ``locally`` closes over, hence ``shared``.
+    """
     # Within shard_map no axis is automatic any more, so an inner map stays on its device.
     mesh = jax.sharding.get_abstract_mesh()
     devices = math.prod(mesh.shape[axis] for axis in mesh.auto_axes)
-    if devices == 1 or 2 * len(items) <= devices or len(items) * floats_per_item < CPU_BATCH_FLOATS:
+    if devices == 1 or 2 * len(items) <= devices or not may_shard():
         return locally(items, shared)
     results = jax.shard_map(
         locally,
@@ -79,3 +76,8 @@ def sharded_map(
         return jax.lax.with_sharding_constraint(leaf, PartitionSpec())[: len(items)]
 
     return jax.tree.map(gathered, results)
+
+
+def _padded(items: Array, multiple: int) -> Array:
+    padding = jnp.broadcast_to(items[-1], (-len(items) % multiple, *items.shape[1:]))
+    return jnp.concatenate([items, padding])

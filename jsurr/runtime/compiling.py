@@ -4,41 +4,31 @@ An outermost call also chooses the compiler's options and the devices, and can u
 """
 
 import functools
-import io
 import os
-import pickle
 from collections.abc import Callable
-from types import FunctionType
 from typing import Any, ClassVar, NamedTuple
 
 import jax
 import numpy as np
-from jax.extend.core import find_top_trace
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from jsurr.checks.names import without_names
 from jsurr.runtime.program_store import Prepared, ProgramStore, count_operations
+from jsurr.runtime.strategies import (
+    chosen_strategy,
+    is_outermost,
+    may_shard,
+    memory_floats,
+    on_cpu,
+    runs_in_steps,
+)
+from jsurr.trees import RECENT_STRUCTURES
 
 # For a CPU. Where it has wide vectors, kernels gain a third from them.
 _OPTIONS: dict[str, Any] = {"xla_cpu_prefer_vector_width": 512}
 if jax.__version_info__ < (0, 11):
     # This halves the time to compile, and the programs run as fast.
     _OPTIONS["xla_cpu_use_fusion_emitters"] = False
-# Rebuilding a structure takes longer than a small prediction, so the latest ones are remembered.
-_RECENT_STRUCTURES = 256
-_OWN_PACKAGES = ("jsurr", "jax", "jaxlib", "equinox", "builtins")
-
-
-def is_outermost() -> bool:
-    """Whether no ``jit``, ``vmap`` or ``grad`` is under way, and the user has set no mesh."""
-    return (
-        type(find_top_trace(())).__name__ == "EvalTrace" and jax.sharding.get_abstract_mesh().empty
-    )
-
-
-def on_one_cpu() -> bool:
-    """Then Python can call small programs in turn, which compile sooner than one large one."""
-    return is_outermost() and jax.default_backend() == "cpu" and jax.local_device_count() == 1
 
 
 def device_mesh() -> Mesh:
@@ -54,8 +44,7 @@ def outermost_jit(function: Callable[..., Any], light: bool) -> Any:
     flags = os.environ.get("XLA_FLAGS", "")
     wanted = _OPTIONS | {"xla_backend_optimization_level": 0 if light else 1}
     options = {name: value for name, value in wanted.items() if name not in flags}
-    on_cpu = jax.default_backend() == "cpu"
-    return jax.jit(function, compiler_options=options if on_cpu else None)
+    return jax.jit(function, compiler_options=options if on_cpu() else None)
 
 
 class Signature(NamedTuple):
@@ -65,6 +54,7 @@ class Signature(NamedTuple):
     structure: Any  # of the arguments, with None for the static ones
     static: tuple[Any, ...]
     types: tuple[Any, ...]  # of the leaves
+    setting: tuple[Any, ...]  # the strategy, the memory for its maps, and whether it is a CPU
 
     def of_leaves(self) -> Callable[..., Any]:
         """The function, as a new object: JAX keeps a program for as long as its function lives."""
@@ -80,7 +70,7 @@ class Signature(NamedTuple):
 
 
 class Program:
-    """``spreads`` marks work that devices can share, and ``light`` work not worth optimising."""
+    """A compiled function. ``compiled`` explains the options."""
 
     # Given a call's signature and leaves, its program from the disk, or None.
     cache: ClassVar[Callable[[Signature, list], Prepared | None] | None] = None
@@ -92,10 +82,12 @@ class Program:
         self,
         function: Callable[..., Any],
         static: tuple[int, ...],
-        spreads: bool,
+        spreads: bool = False,
         light: bool = False,
+        to_numpy: bool = False,
     ) -> None:
-        self.function, self.static, self.spreads, self.light = function, static, spreads, light
+        self.function, self.static = function, static
+        self.spreads, self.light, self.to_numpy = spreads, light, to_numpy
         functools.update_wrapper(self, function)
 
     def __call__(self, *arguments: Any) -> Any:
@@ -103,12 +95,15 @@ class Program:
             [None if place in self.static else each for place, each in enumerate(arguments)]
         )
         static = tuple(arguments[place] for place in self.static)
-        signature = Signature(self, _anonymous(structure), static, tuple(map(jax.typeof, leaves)))
+        types = tuple(map(jax.typeof, leaves))
+        setting = (chosen_strategy(), memory_floats(), on_cpu())
+        signature = Signature(self, _anonymous(structure), static, types, setting)
         if not is_outermost():
             return self.parts.run(signature, lambda: self._part(signature, leaves), leaves)
-        if self.spreads and jax.local_device_count() > 1:
+        if self.spreads and jax.local_device_count() > 1 and may_shard():
             return self._on_local_devices(signature, leaves)
-        return self.wholes.run(signature, lambda: self._stored(signature, leaves), leaves)
+        result = self.wholes.run(signature, lambda: self._stored(signature, leaves), leaves)
+        return jax.tree.map(np.asarray, result) if self.to_numpy else result
 
     def _part(self, signature: Signature, leaves: list) -> Prepared:
         return _prepared(jax.jit(signature.of_leaves()), leaves)
@@ -130,7 +125,7 @@ class Program:
         return jax.device_put(jax.device_get(result))
 
 
-@functools.lru_cache(maxsize=_RECENT_STRUCTURES)
+@functools.lru_cache(maxsize=RECENT_STRUCTURES)
 def _anonymous(structure: Any) -> Any:
     return jax.tree.structure(without_names(structure.unflatten([0] * structure.num_leaves)))
 
@@ -141,43 +136,30 @@ def _prepared(jitted: Any, leaves: list) -> Prepared:
 
 
 def compiled(
-    *static: int, spreads: bool = False, light: bool = False
+    *static: int, spreads: bool = False, light: bool = False, to_numpy: bool = False
 ) -> Callable[[Callable[..., Any]], Any]:
-    """Compile a function, whose arguments at the places ``static`` are no arrays."""
-    return lambda function: Program(function, static, spreads, light)
+    """Compile a function.
+
+    Args:
+        static: the places of the arguments that are no arrays.
+        spreads: devices can share its work.
+        light: it is not worth optimising.
+        to_numpy: Python goes on to compute with its results. An outermost call then returns NumPy
+            arrays, since JAX would compile each operation on its own.
+    """
+    return lambda function: Program(function, static, spreads, light, to_numpy)
 
 
 def stepwise(*static: int) -> Callable[[Callable[..., Any]], Any]:
-    """For a function that only calls compiled ones. Unless ``on_one_cpu``, it is compiled whole."""
+    """For a function that only calls compiled ones. Some strategies compile it whole."""
 
     def decorate(function: Callable[..., Any]) -> Any:
         whole = Program(function, static, spreads=True)
 
         @functools.wraps(function)
         def call(*arguments: Any) -> Any:
-            return jax.device_put(function(*arguments)) if on_one_cpu() else whole(*arguments)
+            return jax.device_put(function(*arguments)) if runs_in_steps() else whole(*arguments)
 
         return call
 
     return decorate
-
-
-class _Describer(pickle.Pickler):
-    def reducer_override(self, obj: Any) -> Any:
-        module = getattr(obj, "__module__", None) or type(obj).__module__
-        package = module.partition(".")[0]
-        made_by_exec = isinstance(obj, FunctionType) and package == "builtins"
-        if made_by_exec or package not in _OWN_PACKAGES:
-            raise pickle.PicklingError(module)
-        return NotImplemented
-
-
-def fingerprint(structure: Any) -> bytes | None:
-    """Bytes that only equal structures share. None if it holds any of the user's own code."""
-    describer = _Describer(found := io.BytesIO())
-    describer.fast = True  # a memo would depend on which objects happen to be shared
-    try:
-        describer.dump(structure)
-    except (pickle.PicklingError, AttributeError, TypeError, ValueError, RecursionError):
-        return None
-    return found.getvalue()

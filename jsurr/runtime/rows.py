@@ -1,13 +1,14 @@
-"""Points in blocks of a few sizes, so that a new number of points compiles no new program."""
+"""Blocks and slices of rows, taken so that a new number of rows compiles no new program."""
 
 from collections.abc import Callable
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from jsurr.runtime.batching import batch_floats
-from jsurr.runtime.compiling import is_outermost
+from jsurr.runtime.strategies import is_outermost
 
 # Fewer rows than these take no less time.
 SMALLEST_BLOCK = 16
@@ -29,6 +30,18 @@ def in_blocks(function: Callable[[Any], Any], points: Any, floats_per_point: int
     points = np.asarray(points)
     results = [function(_padded(points[row : row + size], size)) for row in range(0, count, size)]
     return jax.tree.map(lambda *parts: jax.device_put(np.concatenate(parts)[:count]), *results)
+
+
+def first_rows(array: Any, count: int, axis: int = 0) -> jax.Array:
+    """The first ``count`` entries along ``axis``, as rows."""
+    if is_outermost():
+        return jax.device_put(np.moveaxis(np.asarray(array), axis, 0)[:count])
+    return jnp.moveaxis(array, axis, 0)[:count]
+
+
+def row_of(tree: Any, row: Any) -> Any:
+    as_array = np.asarray if is_outermost() else jnp.asarray
+    return jax.tree.map(lambda leaf: as_array(leaf)[row], tree)
 
 
 def _padded(rows: np.ndarray, size: int) -> np.ndarray:

@@ -13,7 +13,6 @@ from jsurr.checks.spelling import find_name
 from jsurr.conservative.certificate import certify
 from jsurr.conservative.model import Conservative
 from jsurr.core.fitting import as_model, fit_checked
-from jsurr.core.many_fits import reporting
 from jsurr.core.model import Model
 from jsurr.core.padding import pad
 from jsurr.core.surrogate import Surrogate
@@ -28,6 +27,7 @@ from jsurr.models.polynomial.sparse_pce import SparsePCE
 from jsurr.models.rbf import RBF
 from jsurr.models.wrappers.categories import WithCategories, indicators
 from jsurr.risk.names import parse_criterion
+from jsurr.runtime.mapping import reporting
 from jsurr.workflow.settings import Settings
 
 MODELS: dict[str, Callable[[Inputs | None], Model]] = {

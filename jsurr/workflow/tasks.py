@@ -6,9 +6,10 @@ from concurrent.futures import CancelledError
 from typing import Any
 
 from jsurr.analysis.study import Progress
-from jsurr.core.many_fits import side_by_side
 from jsurr.core.model import Model
 from jsurr.errors import JsurrError
+from jsurr.runtime.own_code import can_thread
+from jsurr.runtime.threads import thread_map
 
 
 class OutputTasks:
@@ -38,5 +39,9 @@ class OutputTasks:
         return results
 
     def side_by_side(self, jobs: Sequence[Callable[[], Any]], model: Model) -> list[Any]:
-        """After an error or an interrupt, the jobs end at their next report."""
-        return side_by_side(jobs, model, on_exit=lambda: setattr(self, "stopped", True))
+        """One job can compile or compute while another is traced."""
+        with thread_map(len(jobs) if can_thread(model) else 1) as mapper:
+            try:
+                return list(mapper(lambda job: job(), jobs))
+            finally:
+                self.stopped = True  # after an error or an interrupt, they end at their next report

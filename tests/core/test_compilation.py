@@ -10,7 +10,8 @@ import pytest
 import jsurr as js
 from jsurr.io.cache import _TracedPrograms
 from jsurr.io.cache_folder import trim
-from jsurr.runtime.compiling import Program, fingerprint
+from jsurr.runtime.compiling import Program
+from jsurr.runtime.own_code import fingerprint
 from jsurr.runtime.program_store import ProgramStore
 from jsurr.testing import count_compilations
 

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import jsurr as js
-from jsurr.core.many_fits import reporting
 from jsurr.data.folds import Folds
+from jsurr.runtime.mapping import reporting
 
 RANDOM = np.random.default_rng(0)
 X = RANDOM.random((23, 2))
