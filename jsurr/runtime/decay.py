@@ -46,4 +46,4 @@ mlir.register_lowering(_DECAY, mlir.lower_fun(_by_series, multiple_results=False
 ad.primitive_jvps[_DECAY] = lambda primals, tangents: jax.jvp(
     _by_exp, tuple(primals), tuple(tangents)
 )
-batching.primitive_batchers[_DECAY] = lambda operands, axes: (decay(*operands), axes[0])
+batching.defvectorized(_DECAY)

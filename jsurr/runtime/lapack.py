@@ -2,6 +2,7 @@
 
 Given a batch, jaxlib 0.10 and 0.11 block one of XLA's threads until the others have worked
 through it. When every thread does so at once, as for an ensemble under ``vmap``, they hang.
+The platform is chosen when a program is lowered, so one trace serves a CPU and a GPU.
 """
 
 import functools
@@ -10,19 +11,24 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
-from jax.custom_batching import sequential_vmap
+from jax.custom_batching import custom_vmap, sequential_vmap
 from jax.extend.core import Primitive
 from jax.interpreters import ad, batching, mlir
 from jaxtyping import Array, Float
 
 
-def _on_cpu() -> bool:
-    return jax.default_backend() == "cpu"
-
-
 def one_at_a_time(function: Callable[..., Any], *matrices: Array) -> Any:
     """``function(*matrices)``, with no derivative."""
-    return (sequential_vmap(function) if _on_cpu() else function)(*jax.lax.stop_gradient(matrices))
+    guarded = custom_vmap(function)
+
+    @guarded.def_vmap
+    def _(size: int, is_batched: list[bool], *batches: Array) -> tuple[Any, Any]:
+        axes = tuple(0 if each else None for each in is_batched)
+        looped, at_once = jax.vmap(sequential_vmap(function), axes), jax.vmap(function, axes)
+        results = jax.lax.platform_dependent(*batches, cpu=looped, default=at_once)
+        return results, jax.tree.map(lambda _: True, results)
+
+    return guarded(*jax.lax.stop_gradient(matrices))
 
 
 def triangle_of_qr(matrix: Float[Array, "n k"]) -> Float[Array, "k k"]:
@@ -57,8 +63,7 @@ def _cholesky_tangent(primals: tuple[Array], tangents: tuple[Array]) -> tuple[Ar
 def solve_lower(factor: Float[Array, "n n"], values: Array, transposed: bool = False) -> Array:
     """``L^-1 values``, or ``L'^-1 values``, for a vector or a matrix."""
     columns = jnp.reshape(values, (len(factor), -1))
-    solve = _SOLVE.bind if _on_cpu() else _solve
-    return solve(factor, columns, transposed=transposed).reshape(values.shape)
+    return _SOLVE.bind(factor, columns, transposed=transposed).reshape(values.shape)
 
 
 def solve_cholesky(factor: Float[Array, "n n"], values: Array) -> Array:
@@ -71,8 +76,14 @@ def _solve(factor: Array, columns: Array, *, transposed: bool) -> Array:
     return jax.lax.linalg.triangular_solve(factor, columns, **settings)
 
 
+def _solve_in_turn(factor: Array, columns: Array, *, transposed: bool) -> Array:
+    if factor.ndim == 2:
+        return _solve(factor, columns, transposed=transposed)
+    return jax.lax.map(lambda own: _solve_in_turn(*own, transposed=transposed), (factor, columns))
+
+
 def _by_factor(change: Array, solution: Array, factor: Array, _: Array, *, transposed: bool) -> Any:
-    change = jnp.tril(change).T if transposed else jnp.tril(change)
+    change = jnp.tril(change).mT if transposed else jnp.tril(change)
     return -_SOLVE.bind(factor, change @ solution, transposed=transposed)
 
 
@@ -84,22 +95,28 @@ def _transposed(cotangent: Any, factor: Array, _: Any, *, transposed: bool) -> l
     return [None, _SOLVE.bind(factor, ad.instantiate_zeros(cotangent), transposed=not transposed)]
 
 
-def _batched(operands: Any, axes: Any, *, transposed: bool) -> tuple[Array, int]:
+def _batched(batch: Any, operands: Any, axes: Any, *, transposed: bool) -> tuple[Array, int | None]:
     (factor, columns), solve = operands, functools.partial(_SOLVE.bind, transposed=transposed)
-    if axes[0] is None:
-        columns = jnp.moveaxis(columns, axes[1], 1)
-        return solve(factor, columns.reshape(len(factor), -1)).reshape(columns.shape), 1
-    factors = jnp.moveaxis(factor, axes[0], 0)
+    if axes[0] is not None:
+        pairs = zip(operands, axes, strict=True)
+        return solve(*(batching.bdim_at_front(*pair, batch.size) for pair in pairs)), 0
     if axes[1] is None:
-        return jax.lax.map(lambda own: solve(own, columns), factors), 0
-    return jax.lax.map(lambda own: solve(*own), (factors, jnp.moveaxis(columns, axes[1], 0))), 0
+        return solve(factor, columns), None
+    # One factor serves the whole batch, as more columns.
+    columns = jnp.moveaxis(columns, axes[1], -2)
+    solutions = solve(factor, jax.lax.collapse(columns, columns.ndim - 2))
+    return solutions.reshape(columns.shape), columns.ndim - 2
 
 
 # A primitive, since JAX cannot transpose a function that has a batching rule of its own.
+# Its two operands have the same leading axes.
 _SOLVE = Primitive("solve_lower")
-_SOLVE.def_impl(_solve)
+_SOLVE.def_impl(_solve_in_turn)
 _SOLVE.def_abstract_eval(lambda factor, columns, transposed: columns)
 mlir.register_lowering(_SOLVE, mlir.lower_fun(_solve, multiple_results=False))
+mlir.register_lowering(
+    _SOLVE, mlir.lower_fun(_solve_in_turn, multiple_results=False), platform="cpu"
+)
 ad.defjvp2(_SOLVE, _by_factor, _by_columns)
 ad.primitive_transposes[_SOLVE] = _transposed
-batching.primitive_batchers[_SOLVE] = _batched
+batching.fancy_primitive_batchers[_SOLVE] = _batched

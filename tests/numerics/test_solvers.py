@@ -94,6 +94,13 @@ def test_solves_and_their_derivatives_match_jaxs_own_in_a_batch():
         np.testing.assert_allclose(curvatures(solve), curvatures(jnp.linalg.solve), atol=1e-10)
 
 
+@pytest.mark.parametrize(("platform", "loops"), [("cpu", True), ("cuda", False)])
+def test_a_batch_of_solves_is_a_loop_only_where_it_is_lowered_for_a_cpu(platform, loops):
+    solve = jax.vmap(jax.vmap(lambda matrix: solve_cholesky(cholesky(matrix), jnp.ones(4))))
+    program = jax.jit(solve).trace(np.ones((2, 3, 4, 4))).lower(lowering_platforms=(platform,))
+    assert ("stablehlo.while" in program.as_text()) == loops
+
+
 def test_equal_rows_are_found_as_by_comparing_every_pair():
     random = np.random.default_rng(0)
     rows, present = (
