@@ -9,7 +9,7 @@ import jax
 
 from jsurr.checks.values import as_floats
 from jsurr.errors import JsurrError
-from jsurr.trees import with_fields
+from jsurr.trees import by_structure, with_fields
 
 
 class Named(eqx.Module):
@@ -29,9 +29,10 @@ def without_names(tree: Any) -> Any:
     return jax.tree.map(strip, tree, is_leaf=_has_names)
 
 
-def names_within(tree: Any) -> list[tuple[str, ...]]:
+@by_structure
+def names_within(tree: Any) -> tuple[tuple[str, ...], ...]:
     nodes = jax.tree.leaves(tree, is_leaf=_has_names)
-    return [node.input_names for node in nodes if _has_names(node)]
+    return tuple(node.input_names for node in nodes if _has_names(node))
 
 
 def column_names(x: Any) -> tuple[str, ...]:

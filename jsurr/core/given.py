@@ -11,10 +11,11 @@ import numpy as np
 from jaxtyping import Array
 
 from jsurr.checks.values import Numbers, as_entries, is_traced
-from jsurr.core.model import Model, is_built_in
+from jsurr.core.model import Model
 from jsurr.core.surrogate import Surrogate
 from jsurr.data.runs import Runs
 from jsurr.errors import JsurrError
+from jsurr.runtime.own_code import is_users_code
 from jsurr.trees import map_inner, with_fields
 
 
@@ -57,7 +58,7 @@ def move_to_runs(model: Model, runs: Runs) -> tuple[Model, Runs]:
     shaped = {"noise_std": _shaped_noise, "gradients": _shaped_gradients}
 
     def moved(part: Model) -> Model:
-        if not (isinstance(part, ModelOfRuns) and is_built_in(part)):
+        if not isinstance(part, ModelOfRuns) or is_users_code(part):
             return part
         part = map_inner(moved, part, Model)
         for name, own in entries.items():

@@ -62,7 +62,3 @@ class Model(eqx.Module):
     def label(self) -> str:
         """A short name for leaderboards and messages."""
         return type(self).__name__
-
-
-def is_built_in(model: Model) -> bool:
-    return type(model).__module__.startswith("jsurr.")

@@ -11,7 +11,7 @@ from jsurr.core.model import Model
 from jsurr.core.surrogate import Surrogate
 from jsurr.data.runs import Runs
 from jsurr.runtime.mapping import Needs, map_items
-from jsurr.runtime.own_code import can_thread
+from jsurr.runtime.own_code import holds_users_code
 from jsurr.runtime.rows import row_of
 
 Result = TypeVar("Result")
@@ -39,7 +39,9 @@ def over_outputs(
 
 
 def needs_of_fit(model: Model, runs: Runs) -> Needs:
-    return Needs(model.workspace(*runs.x.shape), can_thread(model), model.can_shard)
+    # The user's code may make batched LAPACK calls, and two of those at once can hang.
+    can_thread = not holds_users_code(model)
+    return Needs(model.workspace(*runs.x.shape), can_thread, model.can_shard)
 
 
 def needs_of_refits(model: Model, runs: Runs) -> Needs:

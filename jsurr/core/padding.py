@@ -4,9 +4,10 @@ import jax
 
 from jsurr.checks.values import is_traced
 from jsurr.core.given import move_to_runs
-from jsurr.core.model import Model, is_built_in
+from jsurr.core.model import Model
 from jsurr.data.padding import pad_runs, padded_size
 from jsurr.data.runs import Runs
+from jsurr.runtime.own_code import holds_users_code, is_users_code
 
 
 def pad(model: Model, runs: Runs) -> tuple[Model, Runs]:
@@ -15,14 +16,17 @@ def pad(model: Model, runs: Runs) -> tuple[Model, Runs]:
     No row is added under tracing, which compiles for each size anyway, or for a user's own model.
     """
     count, dimension = runs.x.shape
-    model, runs = move_to_runs(model.frozen(dimension), runs)
-    if padded_size(count) == count or is_traced(model, runs) or _holds_foreign(model):
+    takes_padding = True
+    if holds_users_code(model):
+        model, takes_padding = model.frozen(dimension), not _holds_users_model(model)
+    model, runs = move_to_runs(model, runs)
+    if padded_size(count) == count or not takes_padding or is_traced(model, runs):
         return model, runs
     return model, pad_runs(runs, padded_size(count))
 
 
-def _holds_foreign(model: Model) -> bool:
-    def is_foreign(node: object) -> bool:
-        return isinstance(node, Model) and not is_built_in(node)
+def _holds_users_model(model: Model) -> bool:
+    def is_users_model(node: object) -> bool:
+        return isinstance(node, Model) and is_users_code(node)
 
-    return any(map(is_foreign, jax.tree.leaves(model, is_leaf=is_foreign)))
+    return any(map(is_users_model, jax.tree.leaves(model, is_leaf=is_users_model)))

@@ -39,6 +39,5 @@ def fingerprint(structure: Any) -> bytes | None:
 
 
 @by_structure
-def can_thread(tree: Any) -> bool:
-    """The user's code may make batched LAPACK calls, and two of those at once can hang."""
-    return fingerprint(jax.tree.structure(tree)) is not None
+def holds_users_code(tree: Any) -> bool:
+    return fingerprint(jax.tree.structure(tree)) is None

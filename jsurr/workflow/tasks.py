@@ -8,7 +8,7 @@ from typing import Any
 from jsurr.analysis.study import Progress
 from jsurr.core.model import Model
 from jsurr.errors import JsurrError
-from jsurr.runtime.own_code import can_thread
+from jsurr.runtime.own_code import holds_users_code
 from jsurr.runtime.threads import thread_map
 
 
@@ -40,7 +40,7 @@ class OutputTasks:
 
     def side_by_side(self, jobs: Sequence[Callable[[], Any]], model: Model) -> list[Any]:
         """One job can compile or compute while another is traced."""
-        with thread_map(len(jobs) if can_thread(model) else 1) as mapper:
+        with thread_map(1 if holds_users_code(model) else len(jobs)) as mapper:
             try:
                 return list(mapper(lambda job: job(), jobs))
             finally:
