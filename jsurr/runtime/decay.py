@@ -33,7 +33,13 @@ def _by_series(s: Array) -> Array:
 
 
 def _by_exp(s: Array) -> Array:
-    return jnp.exp(-s)
+    return jax.lax.exp(jax.lax.neg(s))
+
+
+def _on_cpu(s: Array) -> Array:
+    # Lowering comes after tracing, and so maybe after a caller's block of 64 bits has ended.
+    with jax.enable_x64(True):
+        return _by_series(s) if s.dtype == jnp.float64 else _by_exp(s)
 
 
 # A primitive, so that derivatives and exported code see the function and not its series.
@@ -41,7 +47,7 @@ _DECAY = Primitive("decay")
 _DECAY.def_impl(_by_exp)
 _DECAY.def_abstract_eval(lambda s: s)
 mlir.register_lowering(_DECAY, mlir.lower_fun(_by_exp, multiple_results=False))
-mlir.register_lowering(_DECAY, mlir.lower_fun(_by_series, multiple_results=False), platform="cpu")
+mlir.register_lowering(_DECAY, mlir.lower_fun(_on_cpu, multiple_results=False), platform="cpu")
 # A derivative uses the value many times, and XLA would repeat the series for each use.
 ad.primitive_jvps[_DECAY] = lambda primals, tangents: jax.jvp(
     _by_exp, tuple(primals), tuple(tangents)

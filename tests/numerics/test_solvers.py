@@ -81,6 +81,16 @@ def test_decay_is_the_exponential_to_a_rounding():
     np.testing.assert_allclose(jax.jit(decay)(s), np.exp(-s), rtol=4e-16)
 
 
+def test_decay_in_a_block_of_64_bits_within_a_program_of_32():
+    def in_64_bits(s):
+        with jax.enable_x64(True):
+            return decay(s.astype(float)).astype(s.dtype)
+
+    s = np.float32([0.5, 1, 2])
+    with jax.enable_x64(False):
+        np.testing.assert_allclose(jax.jit(in_64_bits)(s), np.exp(-s), rtol=1e-6)
+
+
 def test_solves_and_their_derivatives_match_jaxs_own_in_a_batch():
     roots, vector = np.random.default_rng(0).normal(size=(3, 4, 4)), np.arange(4.0)
 
