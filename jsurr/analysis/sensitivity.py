@@ -20,13 +20,14 @@ from jsurr.analysis.variance_shares import (
     weighted_sobol,
 )
 from jsurr.checks.precision import require_x64
-from jsurr.checks.values import as_key, is_traced
+from jsurr.checks.values import as_key
 from jsurr.core.display import Listing, Readable, wrap
 from jsurr.core.surrogate import Wrapper
 from jsurr.errors import JsurrError
 from jsurr.inputs.joint import Inputs, as_inputs
 from jsurr.models.polynomial.least_squares import Chaos, chaos_recurrence
 from jsurr.risk.sampling import as_samples
+from jsurr.runtime.branching import either
 from jsurr.runtime.compiling import compiled
 from jsurr.trees import select
 
@@ -167,10 +168,8 @@ def _settled(
         choose = jax.vmap(select) if use.ndim else select
         return choose(use, second, plain)
 
-    if is_traced(plain):
-        return jax.lax.cond(jnp.any(plain.unsettled), retried, lambda: plain)
     # Outside jit, an ordinary output never waits for the second program to compile.
-    return retried() if np.any(plain.unsettled) else plain
+    return either(plain.unsettled.any(), retried, lambda: plain)
 
 
 @compiled(0, 4, spreads=True)
@@ -245,7 +244,7 @@ def _is_orthonormal(chaos: Chaos, inputs: Inputs) -> Array:
 
 
 def _from_coefficients(chaos: Chaos) -> Estimate:
-    if chaos.diagnostics.failure.ndim:
+    if chaos.output_shape:
         return jax.vmap(_from_coefficients)(chaos)
     squares = jnp.where(chaos.diagnostics.ok, chaos.coefficients[1:] ** 2, jnp.nan)
     involved = chaos.basis.powers[1:] > 0

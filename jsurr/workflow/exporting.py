@@ -43,7 +43,7 @@ def export(fitted: Surrogate | Project, to: str = "python", *, name: str = "jsur
         )
     else:
         fitted.diagnostics.raise_failure("The fit")
-        outputs, inputs = list(np.ndindex(fitted.diagnostics.failure.shape)), fitted.dimension
+        outputs, inputs = list(np.ndindex(fitted.output_shape)), fitted.dimension
         surrogates = [jax.tree.map(lambda leaf, q=q: np.asarray(leaf)[q], fitted) for q in outputs]
         titles = [f"y{q + 1}" for q in range(len(outputs))] if outputs[1:] else ["y"]
         names = Names([f"x{j + 1}" for j in range(inputs)], titles, [()] * inputs)

@@ -54,11 +54,11 @@ def test_no_batch_reaches_lapack_on_a_cpu():
 
 PROGRAM = """
 import jsurr as js
-from jsurr.models import polynomials
+from jsurr.models.polynomial import least_squares
 js.enable_x64()
 js.enable_cache()
-diagnose = polynomials._diagnose
-polynomials._diagnose = lambda *arguments: print("traced", end=" ") or diagnose(*arguments)
+diagnose = least_squares._diagnose
+least_squares._diagnose = lambda *arguments: print("traced", end=" ") or diagnose(*arguments)
 print(round(float(js.fit(js.ResponseSurface(1), [0, 1, 2], [1, 3, {last}])(1)), 6), end=" ")
 def law(c, x): return c * x[0] ** {last}
 print(round(float(js.fit(js.Parametric(law, 1.0), [1, 1], [1, 1])(2)), 6))
