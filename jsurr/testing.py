@@ -158,6 +158,18 @@ def units_do_not_matter(case: Case) -> None:
         case.assert_close(restored, case.surrogate(case.points), 1e-13 * shift)
 
 
+def paths_match_the_variance(case: Case) -> None:
+    """For a surrogate that has one."""
+    surrogate = case.surrogate
+    if not surrogate.has_variance:
+        return
+    paths = np.asarray(surrogate.sample(case.points, 20_000, key=jax.random.key(0)))
+    variance = np.asarray(surrogate.variance(case.points, noise=False))
+    np.testing.assert_allclose(paths.var(axis=0), variance, rtol=0.1)
+    offsets = np.median(paths, axis=0) - np.asarray(surrogate(case.points))
+    np.testing.assert_array_less(np.abs(offsets), np.sqrt(variance) / 2)
+
+
 def save_and_load_round_trip(case: Case) -> None:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "model.jsurr"
@@ -200,6 +212,7 @@ CHECKS = (
     vmap_equals_a_loop,
     gradients_match_differences,
     units_do_not_matter,
+    paths_match_the_variance,
     save_and_load_round_trip,
     second_call_does_not_compile,
 )

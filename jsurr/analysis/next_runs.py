@@ -1,23 +1,25 @@
 """Where to run the simulation next.
 
-A Gaussian process of the runs says what is still unknown, and the surrogate says where that
-matters. Each point of a batch most reduces the variance that matters, given the points before it.
+The surrogate's covariance says what is still unknown, and its values say where that matters. Each
+point of a batch most reduces the variance that matters, given the points before it.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax.scipy.special import log_ndtr
-from jaxtyping import Array, Float, PRNGKeyArray
+from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
 from jsurr.analysis.predictors import as_predictor, outputs_of, require_finite
+from jsurr.checks.precision import EPSILON
 from jsurr.checks.values import as_count, as_key
-from jsurr.core.fitting import fit_checked, fit_output
+from jsurr.core.fitting import fit_checked
 from jsurr.core.model import Model
 from jsurr.core.outcomes import Outcomes, sample_outcomes
-from jsurr.core.padding import pad
+from jsurr.core.surrogate import Surrogate, width
 from jsurr.data.arguments import as_runs
+from jsurr.data.padding import pad_runs, padded_size
 from jsurr.data.runs import Runs
 from jsurr.errors import JsurrError
 from jsurr.inputs.joint import Inputs, as_inputs
@@ -35,8 +37,13 @@ from jsurr.runtime.compiling import compiled
 SAMPLES, CANDIDATES, LARGEST_BATCH = 2**13, 1024, 500
 # This share of the interest goes to overall accuracy, in case the surrogate misplaces the tail.
 EXPLORATION = 0.05
-# A surrogate's errors have heavier tails than the process's, so its doubt counts this many times.
-DOUBT = 2.0
+# Real errors have heavier tails than normal ones, so a standard deviation counts this many times.
+HEAVY_TAILS = 2.0
+# A point loses half its worth at this share of the candidates' usual distance from the runs.
+CROWDED = 0.5
+# Of the variance that matters. Among points that gain less than this, the emptiest place wins.
+LEAST_GAIN = 1e-9
+# It supplies the covariance for a surrogate or a function that has none.
 GUIDE = Kriging("matern52", tuning_runs=TUNING_RUNS)
 
 
@@ -70,73 +77,88 @@ def suggest(
     sample_key, draw_key = jax.random.split(as_key(key))
     points, outcomes = sample_outcomes(predict, inputs, [measure], SAMPLES, sample_key)
     require_finite(outcomes.values)
-    _, runs = pad(GUIDE, runs)
-    chosen, diagnostics = _choose(runs, points, outcomes, measure, draw_key, n)
-    diagnostics.raise_failure("The Gaussian process that guides the search")
-    return chosen
+    if not (isinstance(fitted, Surrogate) and fitted.has_variance):
+        fitted = fit_checked(GUIDE, runs)
+    runs = pad_runs(runs, padded_size(len(runs.x)))
+    return _choose(fitted, runs, points, outcomes, measure, draw_key, n)
 
 
-@compiled(5)
+class _Batch(NamedTuple):
+    covariance: Float[Array, "m m"]  # of the candidates, given the points so far
+    gaps: Float[Array, " m"]  # the squared distance to the nearest run or point so far
+    free: Bool[Array, " m"]
+
+
+@compiled(6)
 def _choose(
-    runs: Runs, points: Array, outcomes: Outcomes, measure: Measure, key: PRNGKeyArray, n: int
-) -> tuple[Array, Any]:
-    process: Any = fit_output(GUIDE, runs)
+    surrogate: Surrogate,
+    runs: Runs,
+    points: Array,
+    outcomes: Outcomes,
+    measure: Measure,
+    key: PRNGKeyArray,
+    n: int,
+) -> Float[Array, "n d"]:
     points, (values, weights) = jax.lax.collapse(points, 0, 2), outcomes.pooled()
-    # The floor keeps the batch spread out when the runs leave no doubt at all.
-    variances = process.variance(points, noise=False) + 1e-300
-    relevance = _relevance(measure, values, weights, DOUBT * safe_sqrt(variances))
-    targeted, overall = (
-        jax.nn.softmax(relevance + jnp.log(weights * variances)),
-        weights * variances,
+    variances, noises = batched_map(
+        lambda point: surrogate.predictive(point).variances, points, width(surrogate)
     )
-    interest = (1 - EXPLORATION) * targeted + EXPLORATION * overall / jnp.sum(overall)
-    clearance = _clearance(runs, points, weights)
+    # The floor keeps the batch spread out where the runs leave no uncertainty at all.
+    floor = (EPSILON * Scaling.of(values, weights).unit) ** 2
+    variances = jnp.where(jnp.isfinite(variances), variances, 0.0) + floor
+    relevance = _relevance(measure, values, weights, HEAVY_TAILS * safe_sqrt(variances))
+    targeted = jax.nn.softmax(relevance + jnp.log(weights * variances))
+    overall = weights * variances / (weights @ variances)
+    scale = jax.vmap(Scaling.of(points, weights))
+    to_good, to_failed = _to_nearest_runs(runs._replace(x=scale(runs.x)), scale(points))
+    # From 0, where the nearest run failed, to 1 far from all that did.
+    clearance = jnp.maximum(1 - to_good / to_failed, 1e-12)
+    interest = clearance * ((1 - EXPLORATION) * targeted + EXPLORATION * overall)
 
     # Priority sampling: the candidates' weights sum to the interest of any region, on average.
-    interest *= clearance
     priorities, rows = jax.lax.top_k(interest / jax.random.uniform(key, interest.shape), CANDIDATES)
-    shares = jnp.maximum(interest[rows], priorities[-1])
-    covariance = process.covariance_share(points[rows])
-    jitter = 1e-9 * jnp.max(jnp.diag(covariance)) + 1e-14
-    shares /= jnp.abs(jnp.diag(covariance)) + jitter
+    shares = jnp.maximum(interest[rows], priorities[-1]) / variances[rows]
+    candidates, usual_gap = scale(points[rows]), jnp.median(to_good[rows])
+    covariance = jnp.nan_to_num(surrogate.covariance(points[rows]), posinf=0.0, neginf=0.0)
+    noises = noises[rows] + 1e-9 * jnp.max(variances[rows])
 
-    def add_point(state: tuple[Array, Array], _: None) -> tuple[tuple[Array, Array], Array]:
-        covariance, free = state
-        totals = jnp.abs(jnp.diag(covariance)) + process.nugget + jitter
-        gains = clearance[rows] * (shares @ covariance**2) / totals
-        best = jnp.argmax(jnp.where(free, gains, -1.0))
-        covariance -= jnp.outer(covariance[best], covariance[best]) / totals[best]
-        return (covariance, free.at[best].set(False)), best
+    def add_point(batch: _Batch, _: None) -> tuple[_Batch, Array]:
+        totals = jnp.abs(jnp.diag(batch.covariance)) + noises
+        gains = shares @ (batch.covariance * (batch.covariance / totals[None])) + LEAST_GAIN
+        # A polynomial's covariance would send every point to the same few corners.
+        room = batch.gaps / (batch.gaps + CROWDED**2 * usual_gap + EPSILON)
+        best = jnp.argmax(jnp.where(batch.free, clearance[rows] * room * gains, -1.0))
+        learned = jnp.outer(batch.covariance[best], batch.covariance[best] / totals[best])
+        gaps = jnp.minimum(batch.gaps, squared_distances(candidates[best], candidates.T))
+        return _Batch(batch.covariance - learned, gaps, batch.free.at[best].set(False)), best
 
-    _, picks = jax.lax.scan(add_point, (covariance, jnp.ones(CANDIDATES, bool)), length=n)
-    return points[rows[picks]], process.diagnostics
+    start = _Batch(covariance, to_good[rows], jnp.ones(CANDIDATES, bool))
+    return points[rows[jax.lax.scan(add_point, start, length=n)[1]]]
 
 
-def _relevance(measure: Measure, values: Array, weights: Array, doubts: Array) -> Array:
+def _relevance(measure: Measure, values: Array, weights: Array, stds: Array) -> Array:
     """The logarithm of how much an error at each point would move the measure."""
     tail = measure.tail_share(values, weights)
     if isinstance(measure, FailureProbability):
         edge = jnp.asarray(measure.limit)
     else:
         edge = quantile(values, weights, 1 - tail)
-    scores = jnp.clip((values - edge) / doubts, -1e4, 1e4)
+    scores = jnp.clip((values - edge) / stds, -1e4, 1e4)
     if isinstance(measure, FailureProbability | Quantile):
         # The chance of being on the wrong side, for each unit of the variance.
-        return log_ndtr(-jnp.abs(scores)) - 2 * jnp.log(doubts)
+        return log_ndtr(-jnp.abs(scores)) - 2 * jnp.log(stds)
     return log_ndtr(scores)
 
 
-def _clearance(runs: Runs, points: Array, weights: Array) -> Array:
-    """From 0, where the nearest run failed, to 1 far from all that did."""
-    scaled = jax.vmap(Scaling.of(points, weights))
-    centres, failed = scaled(runs.x).T, jnp.isnan(runs.y)
+def _to_nearest_runs(runs: Runs, points: Array) -> tuple[Array, Array]:
+    """Squared distances to the nearest run that succeeded, and to the nearest that failed."""
+    counted, failed = runs.weights > 0, jnp.isnan(runs.y)
 
-    def at(point: Array) -> Array:
-        squared = squared_distances(point, centres)
-        to_failed, to_good = (
-            jnp.min(squared, where=(runs.weights > 0) & kind, initial=jnp.inf)
-            for kind in (failed, ~failed)
+    def at(point: Array) -> tuple[Array, Array]:
+        squared = squared_distances(point, runs.x.T)
+        return (
+            jnp.min(squared, where=counted & ~failed, initial=jnp.inf),
+            jnp.min(squared, where=counted & failed, initial=jnp.inf),
         )
-        return jnp.maximum(1 - to_good / to_failed, 1e-12)
 
-    return batched_map(at, scaled(points), len(runs.y))
+    return batched_map(at, points, len(runs.y))

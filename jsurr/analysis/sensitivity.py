@@ -22,7 +22,7 @@ from jsurr.analysis.variance_shares import (
 from jsurr.checks.precision import require_x64
 from jsurr.checks.values import as_key
 from jsurr.core.display import Listing, Readable, wrap
-from jsurr.core.surrogate import Wrapper
+from jsurr.core.wrapper import Wrapper
 from jsurr.errors import JsurrError
 from jsurr.inputs.joint import Inputs, as_inputs
 from jsurr.models.polynomial.least_squares import Chaos, chaos_recurrence

@@ -19,7 +19,7 @@ from jsurr.core.fitting import as_model
 from jsurr.core.given import ModelOfRuns
 from jsurr.core.model import Model
 from jsurr.core.outcomes import Outcomes, sample_outcomes
-from jsurr.core.surrogate import Shifted
+from jsurr.core.wrapper import Shifted
 from jsurr.data.folds import as_folds
 from jsurr.data.runs import Runs
 from jsurr.errors import JsurrError

@@ -1,24 +1,32 @@
-"""Prediction intervals and safety margins: conformal quantiles of held-out errors."""
+"""Prediction intervals and safety margins: conformal quantiles of held-out errors.
 
+Where a surrogate has a variance, each error counts in its own standard deviations. The interval
+is then the pair of predictive quantiles at that conformal score, and follows the local error.
+"""
+
+from functools import partial
 from typing import Any
 
 import equinox as eqx
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Float, Scalar
 
 from jsurr.bounds.grid import Grid
 from jsurr.bounds.validated_fit import validate_fit
 from jsurr.checks.precision import require_x64
-from jsurr.checks.values import as_choice, as_level, as_sample, as_weights
+from jsurr.checks.values import as_choice, as_level, as_sample, as_weights, is_traced
 from jsurr.core.fitting import as_model
 from jsurr.core.given import ModelOfRuns
 from jsurr.core.model import Model
 from jsurr.core.surrogate import Surrogate, width
+from jsurr.core.wrapper import Wrapper
 from jsurr.data.draws import effective_draws, shares_by_draw
 from jsurr.data.folds import as_folds, as_groups
 from jsurr.data.runs import Runs
 from jsurr.risk.tails import quantile
+from jsurr.runtime.batching import batched_map
 from jsurr.runtime.compiling import compiled
 from jsurr.runtime.rows import in_blocks
 
@@ -62,21 +70,46 @@ def _margins(
     return jnp.vectorize(one, signature="(n),(n),(n)->()")(*rows)
 
 
-class IntervalSurrogate(Surrogate):
-    """The levels are averages over new points that are drawn as the runs were."""
+def prediction_interval(
+    surrogate: Surrogate, grid: Grid, margins: Any, scored: Any, points: Any
+) -> tuple[Array, Array]:
+    """One output's low and high ends. They are wider between a grid's levels.
 
-    base: Surrogate
+    ``margins`` has an entry for each point: a score if ``scored``, and else in the units of y.
+    """
+    rows = [margins, grid.allowance(surrogate, points), points]
+    rows = jnp.column_stack(rows) if is_traced(rows) else np.column_stack(rows)
+    return in_blocks(partial(_ends, surrogate, scored), rows, width(surrogate))
+
+
+@compiled()
+def _ends(surrogate: Surrogate, scored: Array, rows: Array) -> tuple[Array, Array]:
+    def at(row: Array) -> Array:
+        margin, allowance, point = row[0], row[1], row[2:]
+        sides = jnp.array([-1.0, 1.0])
+        ends = surrogate.value(point) + sides * margin
+        if surrogate.has_variance:
+            quantiles = jax.vmap(surrogate.predictive(point).quantile)(sides * margin)
+            ends = jnp.where(scored & jnp.isfinite(margin), quantiles, ends)
+        return jnp.where(surrogate.diagnostics.ok, ends + sides * allowance, jnp.nan)
+
+    ends = batched_map(at, rows, width(surrogate))
+    return ends[:, 0], ends[:, 1]
+
+
+class IntervalSurrogate(Wrapper):
+    """A level is an average over new points that are drawn as the runs were."""
+
     errors: Float[Array, " n"]  # held out
     weights: Float[Array, " n"]
     grid: Grid
     draws: Float[Array, " n"] | None = None  # the repeats of a point share a label
+    held_out_scores: Float[Array, " n"] | None = None
+    has_families: Scalar | None = None
 
     @property
-    def dimension(self) -> int:
-        return self.base.dimension
-
-    def value(self, point: Float[Array, " d"]) -> Scalar:
-        return self.base.value(point)
+    def trainable(self) -> None:
+        """The errors are those of the base as it is."""
 
     def margin(self, level: float, side: str = "upper") -> Array:
         """``safety_margin`` of the held-out errors, for each output."""
@@ -84,21 +117,26 @@ class IntervalSurrogate(Surrogate):
         return _margins(self.errors, self.weights, self.draws, level, side)
 
     def interval(self, x: Any, level: float = 0.9) -> tuple[Array, Array]:
-        """The low and high ends, shaped like the predictions; wider between a grid's levels."""
-        margin = self.margin(level, "both")
+        """The low and high ends, shaped like the predictions."""
+        level, points = as_level("level", level), self.as_points(x)
+        ends = partial(_interval, self, level)
+        return in_blocks(ends, points, width(self))
 
-        def ends(points: Any) -> tuple[Array, Array]:
-            predictions = self(points)
-            half = jnp.broadcast_to(margin, predictions.shape) + self._allowance(points)
-            return predictions - half, predictions + half
 
-        return in_blocks(ends, self.as_points(x), width(self))
-
-    def _allowance(self, points: Any) -> Array:
-        allowance = Grid.allowance
-        for _ in self.diagnostics.failure.shape:
-            allowance = jax.vmap(allowance, (0, 0, None), points.ndim - 1)
-        return allowance(self.grid, self.base, points)
+@compiled()
+def _interval(fitted: IntervalSurrogate, level: Scalar, x: Array) -> tuple[Array, Array]:
+    if fitted.output_shape:
+        ends = jax.lax.map(lambda own: _interval(own, level, x), fitted)
+        return jax.tree.map(lambda end: jnp.moveaxis(end, 0, x.ndim - 1), ends)
+    errors, scored, points = fitted.errors, False, jnp.atleast_2d(x)
+    if fitted.held_out_scores is not None:
+        # Scores in new families say nothing of a known one, where the variance is far smaller.
+        scored = fitted.has_families == 0
+        errors = jnp.where(scored, fitted.held_out_scores, errors)
+    margins = jnp.full(len(points), _margins(errors, fitted.weights, fitted.draws, level, "both"))
+    base = fitted.base.with_diagnostics(fitted.diagnostics)
+    low, high = prediction_interval(base, fitted.grid, margins, scored, points)
+    return low.reshape(x.shape[:-1]), high.reshape(x.shape[:-1])
 
 
 class WithIntervals(ModelOfRuns):
@@ -125,6 +163,8 @@ class WithIntervals(ModelOfRuns):
             runs.filled()[2] * found.tested,
             found.grid,
             found.draws,
+            found.scores,
+            found.has_families,
         )
 
     def workspace(self, runs: int, dimension: int) -> int:

@@ -5,14 +5,15 @@ from typing import Any, NamedTuple
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Bool, Float, Int
+from jaxtyping import Array, Bool, Float, Int, Scalar
 
 from jsurr.bounds.grid import Grid
+from jsurr.checks.precision import EPSILON
 from jsurr.core.diagnostics import Diagnostics
 from jsurr.core.fitting import fit_output
 from jsurr.core.model import HeldOut, Model
 from jsurr.core.refits import closed_form, deal, refit_folds
-from jsurr.core.surrogate import Surrogate
+from jsurr.core.surrogate import Surrogate, width
 from jsurr.data.axes import find_axes
 from jsurr.data.draws import count_draws
 from jsurr.data.families import family_of_row
@@ -20,7 +21,9 @@ from jsurr.data.folds import Folds, first_of_each, from_zero
 from jsurr.data.redundancy import point_of_row, to_six_digits, without_copies
 from jsurr.data.runs import Runs
 from jsurr.models.gp.posterior import without_variance
-from jsurr.numerics.scaling import safe_reciprocal
+from jsurr.numerics.scaling import safe_reciprocal, safe_sqrt
+from jsurr.risk.confidence import effective_size
+from jsurr.runtime.batching import batched_map
 from jsurr.runtime.branching import either, may_hold
 from jsurr.runtime.compiling import compiled
 
@@ -39,6 +42,9 @@ class ValidatedFit(eqx.Module):
     grid: Grid  # the errors do not speak for the points between these
     # The repeats of a point, or the runs of a group, share a label. None: no two runs do.
     draws: Float[Array, " n"] | None = None
+    # The errors' sizes in the refits' own standard deviations. None: they have no variance.
+    scores: Float[Array, " n"] | None = None
+    has_families: Scalar | None = None  # 1 if whole families of runs were held out, and else 0
 
     @property
     def tested(self) -> Array:
@@ -86,7 +92,9 @@ def validate_fit(
         # The fold becomes -1 for a run that is too easy. Arithmetic serves NumPy and JAX alike.
         fold_of_row = (fold_of_row + 1.0) * ~survey.too_easy - 1
         tests = (found.errors, fold_of_row, found.diagnostics)
-        return ValidatedFit(surrogate, refits, *tests, survey.grid, survey.draws)
+        structure = (survey.grid, survey.draws)
+        families = 1.0 * survey.has_families
+        return ValidatedFit(surrogate, refits, *tests, *structure, found.scores, families)
 
     if folds is not None or (closed := closed_form(model, survey.means)) is None:
         found, refits = refit_folds(model, runs, plan, keep=without_variance)
@@ -94,7 +102,7 @@ def validate_fit(
     return either(
         survey.has_families,
         lambda: validated(refit_folds(model, runs, plan)[0], deal(plan, runs)),
-        lambda: validated(*_for_each_repeat(closed, survey)),
+        lambda: validated(*_for_each_repeat(closed, survey, surrogate)),
     )
 
 
@@ -127,7 +135,9 @@ def _survey(runs: Runs, given: Array | None) -> _Survey:
 
 
 @compiled(light=True, to_numpy=True)
-def _for_each_repeat(of_means: HeldOut, survey: _Survey) -> tuple[HeldOut, Int[Array, " n"]]:
+def _for_each_repeat(
+    of_means: HeldOut, survey: _Survey, surrogate: Surrogate
+) -> tuple[HeldOut, Int[Array, " n"]]:
     """Each run's error and fold, from those of the mean at its point.
 
     Least squares fits the weighted means just as it fits the repeats.
@@ -135,5 +145,22 @@ def _for_each_repeat(of_means: HeldOut, survey: _Survey) -> tuple[HeldOut, Int[A
     runs, points = survey.runs, survey.points
     errors = of_means.errors[points] + (runs.y - survey.means.y[points])
     tested = runs.weights > 0
-    found = HeldOut(jnp.where(tested, errors, 0.0), of_means.diagnostics)
-    return found, jnp.where(tested, points, -1)
+    errors = jnp.where(tested, errors, 0.0)
+    scores = _closed_form_scores(surrogate, errors, survey) if surrogate.has_variance else None
+    return HeldOut(errors, of_means.diagnostics, scores), jnp.where(tested, points, -1)
+
+
+def _closed_form_scores(surrogate: Surrogate, errors: Array, survey: _Survey) -> Array:
+    """Leaving out a point of leverage h divides a linear model's own variance there by 1 - h."""
+    x, _, weights = survey.runs.filled()
+    repeats = jax.ops.segment_sum(weights, survey.points, len(x)) * effective_size(weights)
+
+    def score(row: Array) -> Scalar:
+        predictive = surrogate.predictive(x[row])
+        model, noise = predictive.variances
+        leverage = repeats[survey.points[row]] * model * safe_reciprocal(noise)
+        held_out = noise + model / jnp.maximum(1 - leverage, EPSILON)
+        shrinkage = safe_sqrt((model + noise) * safe_reciprocal(held_out))
+        return jnp.nan_to_num(shrinkage * predictive.score(predictive.quantile(0.0) + errors[row]))
+
+    return jax.lax.stop_gradient(batched_map(score, jnp.arange(len(x)), width(surrogate)))

@@ -15,7 +15,8 @@ from jsurr.core.fitting import as_model, fit_output
 from jsurr.core.given import ModelOfRuns
 from jsurr.core.model import Model
 from jsurr.core.refits import held_out
-from jsurr.core.surrogate import Expansion, Shifted, Surrogate
+from jsurr.core.surrogate import Expansion, Surrogate
+from jsurr.core.wrapper import Shifted
 from jsurr.data.folds import FALLBACK_FOLDS, Folds
 from jsurr.data.runs import Runs
 from jsurr.errors import JsurrError

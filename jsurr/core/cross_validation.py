@@ -95,7 +95,7 @@ def _summarise(result: HeldOut, runs: Runs) -> CrossValidation:
     spoiled = jnp.where(result.diagnostics.ok, 1.0, jnp.nan)
     errors, (rows, tail) = result.errors * spoiled, upper_tail(y, weights, TAIL_SHARE)
     rmse, inverse_spread = root_mean_square(errors, weights), Scaling.of(y, weights).inverse_spread
-    covered = None if result.scores is None else jnp.abs(result.scores) <= INTERVAL_SCORE
+    covered = None if result.scores is None else result.scores <= INTERVAL_SCORE
     return CrossValidation(
         errors=jnp.where(weights > 0, errors, jnp.nan),
         rmse=rmse,

@@ -63,7 +63,7 @@ def refit_folds(
             fitted_first = (withheld | (fold_of_row < 0)).argsort(stable=True)
             own = own.at_rows(fitted_first[: count - count // folds.count])
         refit = fit_output(model, own)
-        return _test(refit, runs, withheld, folds.largest, keep is None), keep and keep(refit)
+        return _test(refit, runs, withheld, folds.largest), keep(refit) if keep else None
 
     indices = np.arange(folds.count)
     if keep is None:
@@ -74,11 +74,11 @@ def refit_folds(
     return _assemble(tested, runs), kept
 
 
-@compiled(3, 4, light=True)
-def _test(refit: Surrogate, runs: Runs, withheld: Array, largest: int, scored: bool) -> _Tested:
+@compiled(3, light=True)
+def _test(refit: Surrogate, runs: Runs, withheld: Array, largest: int) -> _Tested:
     (rows,) = jnp.nonzero(withheld, size=largest, fill_value=len(withheld))
     x, y = (jnp.take(each, rows, axis=0, mode="clip") for each in runs.filled()[:2])
-    scores = jax.vmap(refit.standard_score)(x, y) if scored else None
+    scores = refit.scores(x, y) if refit.has_variance else None
     return _Tested(rows, refit.values(x), scores, refit.diagnostics)
 
 

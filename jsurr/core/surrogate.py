@@ -1,7 +1,6 @@
 """The base class of everything fitted."""
 
 import abc
-import dataclasses
 import math
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -10,17 +9,22 @@ from typing import Any, Self
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float, Scalar
+from jaxtyping import Array, Float, PRNGKeyArray, Scalar
 
 from jsurr.checks.names import Named
-from jsurr.checks.values import Numbers
+from jsurr.checks.values import Numbers, as_count, as_key
 from jsurr.core.diagnostics import Diagnostics
+from jsurr.core.predictive import Predictive
 from jsurr.data.arguments import as_points
 from jsurr.errors import JsurrError
+from jsurr.numerics.scaling import safe_sqrt
 from jsurr.runtime.batching import batched_map, sharded_map
 from jsurr.runtime.compiling import compiled
 from jsurr.runtime.rows import in_blocks
 from jsurr.trees import map_inner, with_fields
+
+# Joint draws need the eigenvectors of an m x m matrix.
+MAX_SAMPLED_POINTS = 5000
 
 
 class Surrogate(Named):
@@ -45,9 +49,23 @@ class Surrogate(Named):
     @abc.abstractmethod
     def value(self, point: Float[Array, " d"]) -> Scalar: ...
 
-    def standard_score(self, point: Float[Array, " d"], y: Scalar) -> Scalar | None:
-        """By how many of its own standard deviations it would miss ``y``, if it has any."""
-        return None
+    @property
+    def has_variance(self) -> bool:
+        """Whether it has ``predictive`` and ``covariance``, and so ``variance`` and ``sample``."""
+        return False
+
+    def predictive(self, point: Float[Array, " d"]) -> Predictive:
+        raise NotImplementedError
+
+    def covariance(self, points: Float[Array, "m d"]) -> Float[Array, "m m"]:
+        """Of the response at the points, without noise."""
+        raise NotImplementedError
+
+    def paths(self, points: Float[Array, "m d"], n: int, key: PRNGKeyArray) -> Float[Array, "n m"]:
+        """Joint draws of the response. By default they are normal."""
+        variances, vectors = jnp.linalg.eigh(self.covariance(points))
+        root = safe_sqrt(variances)[:, None] * vectors.T
+        return self.values(points)[None] + jax.random.normal(key, (n, len(points))) @ root
 
     @property
     def trainable(self) -> Any:
@@ -90,6 +108,33 @@ class Surrogate(Named):
         # Binding at_points, as equinox does, would take a third of a small prediction's time.
         return _in_blocks(type(self).value, self, x)
 
+    def variance(self, x: Any, *, noise: bool = True) -> Array:
+        """The variance of a new run's output, shaped like the predictions.
+
+        With ``noise=False`` it is the model's own uncertainty alone. The noise is estimated, so it
+        also stands for detail that is too fine for the model.
+        """
+        self._require_variance()
+        return self.at_points(_total_variance if noise else _model_variance, x)
+
+    def sample(self, x: Any, n: int, *, key: PRNGKeyArray) -> Array:
+        """``n`` noise-free paths of the response at the points, along a new first axis."""
+        self._require_variance()
+        points = self.as_points(x)
+        if points.size > MAX_SAMPLED_POINTS * self.dimension:
+            raise JsurrError(
+                f"A path can have at most {MAX_SAMPLED_POINTS:,} points, not {len(points):,}."
+            )
+        return _sample(self, points, as_count("n", n, 1), as_key(key))
+
+    def _require_variance(self) -> None:
+        if not self.has_variance:
+            raise JsurrError(
+                f"This {type(self).__name__} has no variance. Fit js.Auto(), a form of Kriging, a "
+                "polynomial or an Ensemble; or wrap its model in js.WithIntervals for intervals. "
+                "If jsurr 0.1.0 saved it, fit it again."
+            )
+
     def as_points(self, x: Any) -> Numbers:
         """Checked points, with their columns in this surrogate's order."""
         return as_points(x, self.dimension, self.input_names)
@@ -97,6 +142,14 @@ class Surrogate(Named):
     def values(self, x: Float[Array, "m d"]) -> Float[Array, " m"]:
         """``value`` at each point, in bounded memory, with no check."""
         return batched_map(self.value, x, width(self))
+
+    def scores(self, x: Float[Array, "m d"], y: Float[Array, " m"]) -> Float[Array, " m"]:
+        """By how many of its own standard deviations it misses each ``y``."""
+
+        def score(row: Array) -> Scalar:
+            return self.predictive(row[:-1]).score(row[-1])
+
+        return batched_map(score, jnp.column_stack([x, y]), width(self))
 
     def at_points(self, quantity: Callable[[Any, Array], Scalar], x: Any) -> Array:
         """Batch ``quantity(surrogate, point)`` over points and outputs, in bounded memory."""
@@ -113,41 +166,6 @@ class Surrogate(Named):
 
     def __eq__(self, other: object) -> bool:
         return self is other
-
-
-class Wrapper(Surrogate):
-    """Another surrogate, with its inputs or its output transformed."""
-
-    base: Surrogate
-
-    @property
-    def trainable(self) -> Any:
-        return self.base.trainable
-
-    def with_trainable(self, parameters: Any) -> Self:
-        return dataclasses.replace(self, base=self.base.with_trainable(parameters))
-
-    @property
-    def penalties(self) -> Float[Array, " r"]:
-        return self.base.penalties
-
-    @property
-    def chosen_terms(self) -> Array | int:
-        return self.base.chosen_terms
-
-
-class Shifted(Surrogate):
-    """Another surrogate plus a constant, which is negative for a lower tail."""
-
-    base: Surrogate
-    shift: Scalar
-
-    @property
-    def dimension(self) -> int:
-        return self.base.dimension
-
-    def value(self, point: Float[Array, " d"]) -> Scalar:
-        return self.base.value(point) + self.shift
 
 
 class Expansion(Surrogate):
@@ -171,8 +189,27 @@ class Expansion(Surrogate):
         return self.features(point)[1:] @ self.coefficients[1:] + self.coefficients[0]
 
 
+def _total_variance(surrogate: Surrogate, point: Array) -> Scalar:
+    return surrogate.predictive(point).variances.total
+
+
+def _model_variance(surrogate: Surrogate, point: Array) -> Scalar:
+    return surrogate.predictive(point).variances.model
+
+
+@compiled(2)
+def _sample(surrogate: Surrogate, x: Array, n: int, key: PRNGKeyArray) -> Array:
+    if not surrogate.output_shape:
+        paths = surrogate.paths(jnp.atleast_2d(x), n, key)
+        return jnp.where(surrogate.diagnostics.ok, paths[:, 0] if x.ndim == 1 else paths, jnp.nan)
+    # Not vmap, for the reason in runtime.lapack.
+    keys = jax.random.split(key, surrogate.output_shape[0])
+    by_output = jax.lax.map(lambda own: _sample(own[0], x, n, own[1]), (surrogate, keys))
+    return jnp.moveaxis(by_output, 0, x.ndim)
+
+
 def _in_blocks(quantity: Callable[[Any, Array], Scalar], surrogate: Surrogate, x: Any) -> Array:
-    points = as_points(x, surrogate.dimension, surrogate.input_names)
+    points = type(surrogate).as_points(surrogate, x)
     if points.ndim == 1:
         return _at_points(quantity, surrogate, points)
     return in_blocks(partial(_at_points, quantity, surrogate), points, width(surrogate))

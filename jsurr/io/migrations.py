@@ -15,7 +15,7 @@ _RENAMED_IN_2 = {
     "fitted_output": {"evidence": "validated"},
     "interacting_kernel": {"bends": "strengths"},
     "intervals": {"levels": "grid"},
-    "warped": {"bend": "strength"},
+    "warped": {"bend": "strength", "process": "base"},
 }
 
 

@@ -59,11 +59,17 @@ class FittedOutput:
     conservative: ConservativeFit | None
     runs: int  # the validated fit has padding after these
     errors_within: np.ndarray | None  # if there are families: each run's, given the rest of its own
+    scores_within: np.ndarray | None = None
 
     @property
     def errors(self) -> np.ndarray:
         """y minus its held-out prediction; NaN for a failed run or a pasted copy."""
-        return _errors(self.validated, self.runs)
+        return _where_tested(self.validated, self.validated.errors, self.runs)
+
+    @property
+    def scores(self) -> np.ndarray:
+        """The errors' sizes in standard deviations, for a model that has a variance."""
+        return _where_tested(self.validated, self.validated.scores, self.runs)
 
     @property
     def rmse(self) -> float:
@@ -87,8 +93,8 @@ def named_groups(runs: NamedRuns, settings: Settings) -> np.ndarray | None:
     return np.asarray(runs.groups) if settings.groups else None
 
 
-def _errors(validated: ValidatedFit, runs: int) -> np.ndarray:
-    return np.where(np.asarray(validated.tested), validated.errors, np.nan)[:runs]
+def _where_tested(validated: ValidatedFit, values: Any, runs: int) -> np.ndarray:
+    return np.where(np.asarray(validated.tested), values, np.nan)[:runs]
 
 
 def _root_mean_square(errors: np.ndarray) -> float:
@@ -145,8 +151,12 @@ def tested_output(
         found.diagnostics.raise_failure(f"Testing {model.label} on held-out runs")
         return found
 
-    validated, within = tested(0), _errors(tested(1), count) if runs.family_count else None
-    return FittedOutput(model.label, validated, None, None, count, within)
+    fitted = FittedOutput(model.label, tested(0), None, None, count, None)
+    if not runs.family_count:
+        return fitted
+    within = dataclasses.replace(fitted, validated=tested(1))
+    scores = None if within.validated.scores is None else within.scores
+    return dataclasses.replace(fitted, errors_within=within.errors, scores_within=scores)
 
 
 def comparisons(

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from jsurr.bounds.extrapolation import at_an_edge, reach
-from jsurr.bounds.intervals import safety_margin
+from jsurr.bounds.intervals import prediction_interval, safety_margin
 from jsurr.checks.values import as_level
 from jsurr.data.families import swept_inputs
 from jsurr.io.frames import Frame, pandas
@@ -39,24 +39,28 @@ def tabulate(
     untested, off_axes = np.zeros(len(x), bool), np.zeros(len(x), bool)
     for output, (name, fitted) in enumerate(zip(runs.output_names, fits, strict=True)):
         beyond, remote = places[pattern_of.flat[output]]
-        draws = np.asarray(fitted.validated.draw_of_row)[: fitted.runs]
-        inside, outside = _margins(np.asarray(runs.x), fitted.errors, level, draws)
-        half = np.where(beyond.any(axis=1), outside, inside)
-        if fitted.errors_within is not None:
+        validated, scored = fitted.validated, fitted.validated.scores is not None
+        draws = np.asarray(validated.draw_of_row)[: fitted.runs]
+        errors = fitted.scores if scored else fitted.errors
+        inside, outside = _margins(np.asarray(runs.x), errors, level, draws)
+        margins = np.where(beyond.any(axis=1), outside, inside)
+        if (within := fitted.scores_within if scored else fitted.errors_within) is not None:
             known = _in_a_known_family(runs, patterns[pattern_of.flat[output]], x)
-            within, _ = _margins(np.asarray(runs.x), np.asarray(fitted.errors_within), level)
-            half[known & ~beyond.any(axis=1)] = within
-        half[remote] = np.inf
-        allowance = np.asarray(fitted.validated.grid.allowance(fitted.validated.surrogate, x))
-        half, untested = half + allowance, untested | np.isinf(allowance)
-        if (axes := fitted.validated.grid.axes) is not None:
+            margin, _ = _margins(np.asarray(runs.x), np.asarray(within), level)
+            margins[known & ~beyond.any(axis=1)] = margin
+        margins[remote] = np.inf
+        ends = np.array(
+            prediction_interval(validated.surrogate, validated.grid, margins, scored, x)
+        )
+        untested |= np.isinf(validated.grid.allowance(validated.surrogate, x))
+        if (axes := validated.grid.axes) is not None:
             off_axes |= np.isinf(axes.allowance(x))
-        half[np.isinf(half)] = np.nan
+        low, high = np.where(np.isfinite(ends).all(axis=0), ends, np.nan)
         values[name] = estimate = np.asarray(fitted.validated.surrogate(x))
         if conservative and fitted.conservative:
             values[name] = np.asarray(fitted.conservative.surrogate(x))
             extras[f"{name}_estimate"] = estimate
-        extras |= {f"{name}_low": estimate - half, f"{name}_high": estimate + half}
+        extras |= {f"{name}_low": low, f"{name}_high": high}
         if np.isinf(inside):
             remarks.append(f"Too few runs of {name} for a {level:g} interval. Lower --level.")
 

@@ -25,14 +25,14 @@ from jsurr.io.archive import encode, read_archive, write_archive
 from jsurr.io.named_runs import NamedRuns
 from jsurr.io.problem_file import DISTRIBUTIONS
 from jsurr.models.ensemble.blend import Blend
-from jsurr.models.gp.inducing import InducedSurrogate
+from jsurr.models.gp.inducing import InducedSurrogate, SparseProcess
 from jsurr.models.gp.kernel_runs import Frame, KernelSum
 from jsurr.models.gp.kernels import Interacting, Product, Radial, WithSlopes
 from jsurr.models.gp.posterior import KrigingSurrogate
 from jsurr.models.gp.warped_kriging import WarpedSurrogate
 from jsurr.models.polynomial.basis import GradedBasis, Recurrence, SparseBasis
 from jsurr.models.polynomial.chaos_moments import Reach
-from jsurr.models.polynomial.least_squares import Chaos, Polynomial
+from jsurr.models.polynomial.least_squares import Chaos, Polynomial, Scatter
 from jsurr.models.rbf import RBFSurrogate
 from jsurr.models.wrappers.categories import Encoded
 from jsurr.models.wrappers.log_output import Exponentiated
@@ -78,9 +78,11 @@ _TYPES: dict[str, type] = {
     "reach": Reach,
     "recurrence": Recurrence,
     "scaling": Scaling,
+    "scatter": Scatter,
     "settings": Settings,
     "slope_kernel": WithSlopes,
     "sparse_basis": SparseBasis,
+    "sparse_process": SparseProcess,
     "study": Study,
     "truncated": Truncated,
     "warped": WarpedSurrogate,

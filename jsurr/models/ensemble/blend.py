@@ -7,12 +7,13 @@ from typing import Any
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Bool, Float, Scalar
+from jaxtyping import Array, Bool, Float, PRNGKeyArray, Scalar
 
 from jsurr.checks.values import as_choice
 from jsurr.core.diagnostics import Diagnostics
 from jsurr.core.fitting import audit
 from jsurr.core.model import Model
+from jsurr.core.predictive import Gaussian, Mixture, Predictive, weighted_sum
 from jsurr.core.surrogate import Surrogate
 from jsurr.data.arguments import as_points, as_runs
 from jsurr.data.runs import Runs, fill_absent
@@ -22,6 +23,8 @@ from jsurr.runtime.compiling import compiled
 
 
 class Blend(Surrogate):
+    """What ``Auto`` and ``Ensemble`` fit. Its distribution is the mixture of its members'."""
+
     members: tuple[Surrogate, ...]
     weights: Float[Array, " k"]  # in the members' order; 0 for one that failed
     member_rmse: Float[Array, " k"] | None  # 0 for one that failed; None if not measured
@@ -44,8 +47,43 @@ class Blend(Surrogate):
         return self.members[0].dimension
 
     def value(self, point: Float[Array, " d"]) -> Scalar:
-        values = jnp.stack([member.value(point) for member in self.members])
-        return self.weights @ jnp.where(self.weights > 0, values, 0.0)
+        return weighted_sum(self.weights, [member.value(point) for member in self.members])
+
+    @property
+    def has_variance(self) -> bool:
+        return self.member_rmse is not None or all(each.has_variance for each in self.members)
+
+    def predictive(self, point: Float[Array, " d"]) -> Mixture:
+        """A member that has no variance of its own has its held-out error as noise."""
+
+        def of_member(k: int) -> Predictive:
+            if self.members[k].has_variance:
+                return self.members[k].predictive(point)
+            assert self.member_rmse is not None
+            return Gaussian(self.members[k].value(point), jnp.zeros(()), self.member_rmse[k] ** 2)
+
+        return Mixture([of_member(k) for k in range(len(self.members))], self.weights)
+
+    def covariance(self, points: Float[Array, "m d"]) -> Float[Array, "m m"]:
+        centre = self.values(points)
+
+        def about_centre(member: Surrogate) -> Array:
+            offsets = member.values(points) - centre
+            within = member.covariance(points) if member.has_variance else 0.0
+            return within + jnp.outer(offsets, offsets)
+
+        return weighted_sum(self.weights, [about_centre(member) for member in self.members])
+
+    def paths(self, points: Float[Array, "m d"], n: int, key: PRNGKeyArray) -> Float[Array, "n m"]:
+        """Each is one member's, drawn by the weights."""
+        choice_key, path_key = jax.random.split(key)
+        chosen = jax.random.choice(choice_key, len(self.members), (n, 1), p=self.weights)
+        paths = jnp.zeros((n, len(points)))
+        for k, member in enumerate(self.members):
+            has_paths = member.has_variance
+            own = member.paths(points, n, path_key) if has_paths else member.values(points)[None]
+            paths = jnp.where(chosen == k, own, paths)
+        return paths
 
     @property
     def trainable(self) -> Any:
@@ -67,7 +105,7 @@ class Blend(Surrogate):
 
     def reweighted(self, x: Any, y: Any, weighting: str = "press", weights: Any = None) -> "Blend":
         """The same members, weighted by their errors on a separate test set."""
-        runs, outputs = as_runs(x, y, weights, self), self.diagnostics.failure.shape
+        runs, outputs = as_runs(x, y, weights, self), self.output_shape
         as_points(runs.x[:0], self.dimension)
         if runs.y.size != len(runs.y) * self.diagnostics.failure.size:
             raise JsurrError(f"y has shape {runs.y.shape}. Give {(len(runs.y), *outputs)}.")

@@ -1,7 +1,7 @@
 """``Inducing``: Kriging for many runs, through a subset of them."""
 
 import dataclasses
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import equinox as eqx
 import jax
@@ -12,15 +12,15 @@ from jsurr.checks.values import as_count, as_instance
 from jsurr.core.cross_validation import root_mean_square
 from jsurr.core.fitting import fit_output
 from jsurr.core.model import Model
-from jsurr.core.surrogate import Surrogate
+from jsurr.core.wrapper import Wrapper
 from jsurr.data.folds import shuffled_order
 from jsurr.data.runs import Runs
 from jsurr.errors import JsurrError
-from jsurr.models.gp.kernel_runs import MAX_KERNEL_RUNS, KernelSum
+from jsurr.models.gp.kernel_runs import MAX_KERNEL_RUNS
 from jsurr.models.gp.kriging import Kriging
-from jsurr.models.gp.posterior import KrigingSurrogate
+from jsurr.models.gp.posterior import KrigingSurrogate, Process
 from jsurr.models.gp.warped_kriging import WarpedKriging, WarpedSurrogate
-from jsurr.models.gp.warps import unwarp, warp
+from jsurr.models.gp.warps import warp
 from jsurr.runtime.lapack import cholesky, solve_cholesky, solve_lower
 
 # The runs are taken this many at a time, and this many give the screening error.
@@ -29,16 +29,19 @@ CHUNK = 2000
 LEAST_NOISE = 1e-13
 
 
-class InducedSurrogate(Surrogate):
-    base: KernelSum | WarpedSurrogate
+class SparseProcess(Process):
+    """FITC's posterior: a ridge regression on the trend and the whitened kernels."""
+
+    regression_factor: Float[Array, "k+n k+n"]  # Cholesky's, of the coefficients' precision
+
+    def unexplained(self, trend: Float[Array, " k"], whitened: Float[Array, " n"]) -> Array:
+        return solve_lower(self.regression_factor, jnp.append(trend, whitened))
+
+
+class InducedSurrogate(Wrapper):
+    """Its ``base`` is a process on the inducing points, or a warp of one."""
+
     screening_error: Scalar  # leave-one-out with no retuning, at runs that are not inducing points
-
-    @property
-    def dimension(self) -> int:
-        return self.base.dimension
-
-    def value(self, point: Float[Array, " d"]) -> Scalar:
-        return self.base.value(point)
 
 
 class _Chunk(NamedTuple):
@@ -80,15 +83,15 @@ class Inducing(Model):
         rows = order[: self.points]
         few = fit_output(self.model, Runs(x, y, weights).at_rows(rows))
         warped = isinstance(few, WarpedSurrogate)
-        process = few.process if warped else few
+        process = cast(KrigingSurrogate, few.base if warped else few)
         targets = warp(few.y_scaling(y), few.strength) if warped else process.frame.y_scaling(y)
 
         # The last present runs are the least likely to be inducing points.
         tested = order[jnp.maximum(jnp.sum(present) - 1 - jnp.arange(min(CHUNK, len(y))), 0)]
         fitted, held_out = _refit(process, _Chunk(x, targets, 1.0 * present), tested)
         if warped:
-            fitted = dataclasses.replace(few, process=fitted)
-            held_out = few.y_scaling.restore(unwarp(held_out, few.strength))
+            fitted = dataclasses.replace(few, base=fitted)
+            held_out = few.from_base(held_out)
         else:
             held_out = process.frame.y_scaling.restore(held_out)
         shares = weights[tested] * (jnp.arange(len(tested)) < jnp.sum(present))
@@ -117,7 +120,7 @@ def _extremes(y: Array, present: Array) -> list[Array]:
     return [jnp.argmax(jnp.where(present, sign * y, -jnp.inf)) for sign in (1, -1)]
 
 
-def _refit(process: KrigingSurrogate, runs: _Chunk, tested: Array) -> tuple[KernelSum, Array]:
+def _refit(process: KrigingSurrogate, runs: _Chunk, tested: Array) -> tuple[Process, Array]:
     """Ridge regression on the trend and the whitened kernels; and held-out values at ``tested``."""
     terms, points = process.frame.transform.shape[1], len(process.amplitudes)
 
@@ -153,7 +156,7 @@ def _refit(process: KrigingSurrogate, runs: _Chunk, tested: Array) -> tuple[Kern
     residuals = own.targets - solution @ scaled / roots
     amplitudes = process.present * solve_lower(process.factor, solution[terms:], transposed=True)
     trend = process.frame.transform @ solution[:terms]
-    fitted = KernelSum(
-        process.diagnostics, process.frame, process.kernel, process.centres, amplitudes, trend
-    )
+    kept = {field.name: getattr(process, field.name) for field in dataclasses.fields(Process)}
+    kept |= {"amplitudes": amplitudes, "trend_coefficients": trend}
+    fitted = SparseProcess(**kept, regression_factor=factor)
     return fitted, own.targets - residuals / jnp.maximum(1 - leverages, 1e-9)

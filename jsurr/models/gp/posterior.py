@@ -1,22 +1,21 @@
-"""A fitted Gaussian process: its mean, its variance and its sample paths."""
+"""A fitted Gaussian process: its mean and its covariance."""
 
+import abc
 import dataclasses
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, PRNGKeyArray, Scalar
+from jaxtyping import Array, Float, Scalar
 
-from jsurr.checks.values import as_count
 from jsurr.core.cross_validation import root_mean_square
 from jsurr.core.diagnostics import Diagnostics
-from jsurr.errors import JsurrError
+from jsurr.core.predictive import Gaussian
 from jsurr.models.gp.kernel_runs import Frame, KernelRuns, KernelSum
 from jsurr.models.gp.process import Parameters, Solution
 from jsurr.numerics.inverses import inverse_upper
-from jsurr.numerics.scaling import safe_reciprocal, safe_sqrt
-from jsurr.runtime.compiling import compiled
+from jsurr.numerics.scaling import safe_reciprocal
 from jsurr.runtime.lapack import solve_lower
 
 # The textbook variance takes the tuned parameters as known. With p of them and n runs, the factor
@@ -24,16 +23,50 @@ from jsurr.runtime.lapack import solve_lower
 INFLATION_POWER = 4
 # Frozen errors flatter a model by about exp(this p / n). Half of it ranks models nearly as well.
 SCREENING_PENALTY = 0.6
-# Joint draws need the eigenvectors of an m x m matrix.
-MAX_SAMPLED_POINTS = 5000
 
 
-class KrigingSurrogate(KernelSum):
+class Process(KernelSum):
+    """A kernel sum that is the mean of a Gaussian process."""
+
     nugget: Scalar  # the noise variance, as a share of the process variance; 0 if it was known
     process_variance: Scalar  # in the units of y, squared
     inflation: Scalar  # of every variance, for the uncertainty of the tuned parameters
     present: Float[Array, " n"]
-    factor: Float[Array, "n n"]
+    factor: Float[Array, "n n"]  # Cholesky's, of the centres' correlations
+
+    @abc.abstractmethod
+    def unexplained(self, trend: Float[Array, " k"], whitened: Float[Array, " n"]) -> Array:
+        """A vector whose products are what the coefficients' uncertainty adds to a covariance."""
+
+    @property
+    def length_scale(self) -> Float[Array, " d"]:
+        """In each input's own units. It is infinite for a constant or redundant input."""
+        return 1 / (self.kernel.scales * self.frame.x_scaling.inverse_spread)
+
+    @property
+    def has_variance(self) -> bool:
+        return True
+
+    def predictive(self, point: Float[Array, " d"]) -> Gaussian:
+        taken, added = self._changes(point)
+        share = jnp.maximum(1 - taken @ taken + added @ added, 0.0)
+        scale = self.inflation * self.process_variance
+        return Gaussian(self.value(point), scale * share, scale * self.nugget)
+
+    def covariance(self, points: Float[Array, "m d"]) -> Float[Array, "m m"]:
+        taken, added = jax.vmap(self._changes)(points)
+        prior = self.kernel.matrix(jax.vmap(self.frame.x_scaling)(points))
+        return self.inflation * self.process_variance * (prior - taken @ taken.T + added @ added.T)
+
+    def _changes(self, point: Array) -> tuple[Array, Array]:
+        """Vectors whose products are taken from the prior correlation, and added to it."""
+        whitened = solve_lower(self.factor, self.present * self.similarities(point))
+        return whitened, self.unexplained(self.frame.basis(point) @ self.frame.transform, whitened)
+
+
+class KrigingSurrogate(Process):
+    """The posterior of universal Kriging, with its ``length_scale`` and ``nugget``."""
+
     whitened_trend: Float[Array, "n k"]
     trend_factor: Float[Array, "k k"]
 
@@ -63,37 +96,8 @@ class KrigingSurrogate(KernelSum):
             trend_factor=fit.trend_factor,
         )
 
-    @property
-    def length_scale(self) -> Float[Array, " d"]:
-        """In each input's own units. It is infinite for a constant or redundant input."""
-        return 1 / (self.kernel.scales * self.frame.x_scaling.inverse_spread)
-
-    def variance(self, x: Any, *, noise: bool = True) -> Array:
-        """The variance of a new run's output, shaped like the predictions.
-
-        It includes the estimated noise, which also stands for detail too fine for the runs.
-        """
-        return self.at_points(_variance_with_noise if noise else _variance, x)
-
-    def sample(self, x: Any, n: int, *, key: PRNGKeyArray) -> Array:
-        """``n`` noise-free posterior paths at the points, along a new first axis."""
-        points = self.as_points(x)
-        if points.size > MAX_SAMPLED_POINTS * self.dimension:
-            raise JsurrError(
-                f"A path can have at most {MAX_SAMPLED_POINTS:,} points, not {len(points):,}."
-            )
-        return _sample(self, points, as_count("n", n, 1), key)
-
-    def covariance_share(self, points: Float[Array, "m d"]) -> Float[Array, "m m"]:
-        """One output's noise-free posterior covariance, over the process's variance."""
-        whitened, from_trend = jax.vmap(_explained, (None, 0))(self, points)
-        prior = self.kernel.matrix(jax.vmap(self.frame.x_scaling)(points))
-        return prior - whitened @ whitened.T + from_trend @ from_trend.T
-
-    def standard_score(self, point: Array, y: Scalar) -> Scalar:
-        return (y - self.value(point)) * safe_reciprocal(
-            safe_sqrt(_variance_with_noise(self, point))
-        )
+    def unexplained(self, trend: Float[Array, " k"], whitened: Float[Array, " n"]) -> Array:
+        return solve_lower(self.trend_factor, trend - whitened @ self.whitened_trend)
 
     def frozen_errors(self) -> Float[Array, " n"]:
         """Leave-one-out errors with no retuning, which makes them too small."""
@@ -112,45 +116,12 @@ def without_variance(tree: Any) -> Any:
     """Drop each n x n factor, which only the variance needs."""
 
     def is_process(node: Any) -> bool:
-        return isinstance(node, KrigingSurrogate)
+        return isinstance(node, Process)
 
     def lighten(node: Any) -> Any:
-        return dataclasses.replace(node, factor=np.zeros((0, 0))) if is_process(node) else node
+        if not is_process(node):
+            return node
+        factors = [name for name in vars(node) if name.endswith("factor")]
+        return dataclasses.replace(node, **dict.fromkeys(factors, np.zeros((0, 0))))
 
     return jax.tree.map(lighten, tree, is_leaf=is_process)
-
-
-def _explained(fitted: KrigingSurrogate, point: Array) -> tuple[Array, Array]:
-    """Vectors whose products the runs take from the prior correlation, and the trend adds."""
-    similarities = fitted.present * fitted.similarities(point)
-    whitened = solve_lower(fitted.factor, similarities)
-    trend = fitted.frame.basis(point) @ fitted.frame.transform
-    unmatched = trend - whitened @ fitted.whitened_trend
-    return whitened, solve_lower(fitted.trend_factor, unmatched)
-
-
-def _variance(fitted: KrigingSurrogate, point: Array) -> Scalar:
-    whitened, from_trend = _explained(fitted, point)
-    share = 1 - whitened @ whitened + from_trend @ from_trend
-    return fitted.inflation * fitted.process_variance * jnp.maximum(share, 0.0)
-
-
-def _variance_with_noise(fitted: KrigingSurrogate, point: Array) -> Scalar:
-    return _variance(fitted, point) + fitted.inflation * fitted.process_variance * fitted.nugget
-
-
-@compiled(2)
-def _sample(fitted: KrigingSurrogate, x: Array, n: int, key: PRNGKeyArray) -> Array:
-    points, outputs = jnp.atleast_2d(x), fitted.diagnostics.failure.shape
-
-    def deviations(own: tuple[KrigingSurrogate, Array]) -> Array:
-        one, scores = own
-        if scores.ndim > 2:
-            return jax.lax.map(deviations, own)  # not vmap, for the reason in runtime.lapack
-        shares, vectors = jnp.linalg.eigh(one.covariance_share(points))
-        sizes = safe_sqrt(one.inflation * one.process_variance * shares)
-        return scores @ (sizes[:, None] * vectors.T)
-
-    drawn = deviations((fitted, jax.random.normal(key, (*outputs, n, len(points)))))
-    paths = fitted(points)[None] + jnp.moveaxis(drawn, (-2, -1), (0, 1))
-    return paths[:, 0] if x.ndim == 1 else paths

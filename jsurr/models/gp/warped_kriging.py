@@ -1,17 +1,17 @@
 """Kriging that also learns a warp of each input and of the output, and how the inputs interact."""
 
 import dataclasses
-from typing import Any
+from typing import Any, cast
 
 import equinox as eqx
 import jax.numpy as jnp
 import numpy as np
 from jax.scipy.linalg import block_diag
-from jaxtyping import Array, Float, Scalar
+from jaxtyping import Array, Scalar
 
 from jsurr.checks.values import as_choice, as_count
 from jsurr.core.model import Model
-from jsurr.core.surrogate import Surrogate
+from jsurr.core.wrapper import OutputWrapper
 from jsurr.models.gp.formulas import RADIAL_CORRELATIONS
 from jsurr.models.gp.kernel_runs import KernelRuns, standardise
 from jsurr.models.gp.kernels import Interacting
@@ -34,20 +34,14 @@ SMOOTH_START = (0.0, -14.0)
 ROUGH_STARTS = ((2.5, -7.0), (0.0, -2.5), (2.5, -1.5))
 
 
-class WarpedSurrogate(Surrogate):
-    process: Any  # the Kriging of the warped output; from Inducing, only its mean
+class WarpedSurrogate(OutputWrapper):
+    """Its ``base`` is the Kriging of the warped output."""
+
     y_scaling: Scaling  # from the runs' least and largest output to 0 and 1
     strength: Scalar
 
-    @property
-    def dimension(self) -> int:
-        return self.process.dimension
-
-    def value(self, point: Float[Array, " d"]) -> Scalar:
-        return self.y_scaling.restore(unwarp(self.process.value(point), self.strength))
-
-    def standard_score(self, point: Array, y: Scalar) -> Scalar | None:
-        return self.process.standard_score(point, warp(self.y_scaling(y), self.strength))
+    def from_base(self, values: Array) -> Array:
+        return self.y_scaling.restore(unwarp(values, self.strength))
 
 
 class WarpedKriging(Model):
@@ -82,7 +76,7 @@ class WarpedKriging(Model):
         )
 
     def screening_error(self, fitted: WarpedSurrogate, x: Array, y: Array, weights: Array) -> Array:
-        values, process = fitted.y_scaling(y), fitted.process
+        values, process = fitted.y_scaling(y), cast(KrigingSurrogate, fitted.base)
         held_out = unwarp(warp(values, fitted.strength) - process.frozen_errors(), fitted.strength)
         errors = fitted.y_scaling.unit * (values - held_out)
         return process.screening_error(errors, weights)

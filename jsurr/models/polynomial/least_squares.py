@@ -6,11 +6,12 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float
+from jaxtyping import Array, Float, PRNGKeyArray, Scalar
 
 from jsurr.checks.values import as_count, as_number
 from jsurr.core.diagnostics import Diagnostics
 from jsurr.core.model import HeldOut, Model
+from jsurr.core.predictive import Gaussian
 from jsurr.core.surrogate import Expansion
 from jsurr.errors import JsurrError
 from jsurr.inputs.distributions import MAX_DEGREE
@@ -23,7 +24,9 @@ from jsurr.models.polynomial.basis import (
     graded_entries,
 )
 from jsurr.models.polynomial.chaos_moments import Moments, Reach, chaos_moments
-from jsurr.numerics.least_squares import leave_one_out_errors, orthonormalise
+from jsurr.numerics.least_squares import Orthonormal, leave_one_out_errors, orthonormalise
+from jsurr.numerics.scaling import safe_sqrt
+from jsurr.risk.confidence import effective_size
 from jsurr.runtime.compiling import compiled
 
 BEYOND_THE_RUNS = (
@@ -32,10 +35,26 @@ BEYOND_THE_RUNS = (
 )
 
 
+class Scatter(eqx.Module):
+    """The residuals' variance ``s^2``, and the coefficients' covariance ``s^2 (X'X)^-1``."""
+
+    noise: Scalar
+    root: Float[Array, "k k"]  # the covariance is root @ root.T
+    spare_runs: Scalar  # with none, the residuals say nothing
+
+    @classmethod
+    def of(cls, terms: Orthonormal, residuals: Array, weights: Array) -> "Scatter":
+        runs = jnp.sum(weights > 0, dtype=float)
+        spare = runs - jnp.sum(terms.kept)
+        noise = weights @ residuals**2 * runs / jnp.maximum(spare, 1.0)
+        return cls(noise, safe_sqrt(noise / effective_size(weights)) * terms.transform, spare)
+
+
 class Polynomial(Expansion):
     """Its ``coefficients`` multiply the orthonormal ``basis``; a dropped term's is 0."""
 
     basis: Basis
+    scatter: Scatter | None = eqx.field(default=None, kw_only=True)
 
     @property
     def dimension(self) -> int:
@@ -49,6 +68,29 @@ class Polynomial(Expansion):
 
     def features(self, point: Float[Array, " d"]) -> Float[Array, " k"]:
         return self.basis(point)
+
+    @property
+    def has_variance(self) -> bool:
+        return self.scatter is not None
+
+    def predictive(self, point: Float[Array, " d"]) -> Gaussian:
+        assert self.scatter is not None
+        unknown = jnp.where(self.scatter.spare_runs > 0, 0.0, jnp.inf)
+        model = jnp.sum((self.basis(point) @ self.scatter.root) ** 2) + unknown
+        return Gaussian(self.value(point), model, self.scatter.noise)
+
+    def covariance(self, points: Float[Array, "m d"]) -> Float[Array, "m m"]:
+        deviations = self._deviations(points)
+        return deviations @ deviations.T
+
+    def paths(self, points: Float[Array, "m d"], n: int, key: PRNGKeyArray) -> Float[Array, "n m"]:
+        scores = jax.random.normal(key, (n, len(self.coefficients)))
+        return self.values(points)[None] + scores @ self._deviations(points).T
+
+    def _deviations(self, points: Float[Array, "m d"]) -> Float[Array, "m k"]:
+        assert self.scatter is not None
+        deviations = jax.vmap(self.basis)(points) @ self.scatter.root
+        return jnp.where(self.scatter.spare_runs > 0, deviations, jnp.nan)
 
 
 class Chaos(Polynomial):
@@ -106,13 +148,14 @@ class PolynomialModel(Model):
         basis = self.basis(x, y, weights)
         terms = orthonormalise(jax.vmap(basis)(x), weights)
         mean = weights @ y
-        coefficients = terms.transform @ ((weights * (y - mean)) @ terms.columns)
-        coefficients = coefficients.at[0].add(mean)
+        coordinates = (weights * (y - mean)) @ terms.columns
+        coefficients = (terms.transform @ coordinates).at[0].add(mean)
+        scatter = Scatter.of(terms, y - mean - terms.columns @ coordinates, weights)
         diagnostics = _diagnose(jnp.sum(weights > 0), terms.kept)
         if inputs is None:
-            return Polynomial(diagnostics, coefficients, basis)
+            return Polynomial(diagnostics, coefficients, basis, scatter=scatter)
         reach = Reach.of(inputs, basis, terms, x, y, weights) if inputs.independent else None
-        return Chaos(diagnostics, coefficients, basis, inputs.independent, reach)
+        return Chaos(diagnostics, coefficients, basis, inputs.independent, reach, scatter=scatter)
 
 
 class _FixedTerms(PolynomialModel):

@@ -19,6 +19,7 @@ from jsurr.models.polynomial.least_squares import (
 )
 from jsurr.models.polynomial.term_selection import corrected_error, select_terms, term_costs
 from jsurr.numerics.least_squares import orthonormalise
+from jsurr.numerics.scaling import safe_reciprocal
 
 # A step weighs (inputs + terms) x inputs x degree candidates, so many inputs get a lower degree.
 DEGREE, MANY_INPUTS, DEGREE_FOR_MANY_INPUTS = 14, 25, 6
@@ -65,7 +66,14 @@ class SparsePCE(PolynomialModel):
         fitted = self.least_squares(x, y, weights, self.inputs)
         # It takes only as many terms as the runs allow.
         needed = jnp.count_nonzero(fitted.coefficients[1:]) + 2
-        return fitted.with_diagnostics(Diagnostics.of(jnp.sum(weights > 0), needed))
+        fitted = fitted.with_diagnostics(Diagnostics.of(runs := jnp.sum(weights > 0), needed))
+        # Terms that were chosen by y flatter the residuals. The coefficients' variance is raised
+        # until, on average at the runs, the whole variance is the screening error's square.
+        assert fitted.scatter is not None
+        noise, error = fitted.scatter.noise, self.screening_error(fitted, x, y, weights)
+        growth = (error**2 - noise) * safe_reciprocal(noise * (needed - 1) / runs)
+        root = jnp.sqrt(jnp.fmax(jnp.nan_to_num(growth, posinf=1.0), 1.0)) * fitted.scatter.root
+        return eqx.tree_at(lambda polynomial: polynomial.scatter.root, fitted, root)
 
     def screening_error(self, fitted: Polynomial, x: Array, y: Array, weights: Array) -> Array:
         columns, transform, kept = orthonormalise(jax.vmap(fitted.basis)(x), weights)

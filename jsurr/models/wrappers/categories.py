@@ -9,12 +9,12 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Scalar
 
-from jsurr.checks.values import as_count, as_instance, is_traced, reject_entries
+from jsurr.checks.values import Numbers, as_count, as_instance, is_traced, reject_entries
 from jsurr.core.diagnostics import Diagnostics, Failure
 from jsurr.core.fitting import as_model, fit_output
 from jsurr.core.given import ModelOfRuns
 from jsurr.core.model import HeldOut, Model
-from jsurr.core.surrogate import Wrapper
+from jsurr.core.wrapper import Wrapper
 from jsurr.data.runs import Runs
 from jsurr.errors import JsurrError
 
@@ -48,19 +48,18 @@ class Encoded(Wrapper):
     def dimension(self) -> int:
         return len(self.counts)
 
-    def value(self, point: Float[Array, " d"]) -> Scalar:
-        value = self.base.value(indicators(point, self.counts))
-        return jnp.where(_are_levels(point, self.counts), value, jnp.nan)
+    def to_base(self, point: Float[Array, " d"]) -> Array:
+        return indicators(point, self.counts)
 
-    def __call__(self, x: Any) -> Array:
-        if not is_traced(x := self.as_points(x)):
+    def value(self, point: Float[Array, " d"]) -> Scalar:
+        return jnp.where(_are_levels(point, self.counts), super().value(point), jnp.nan)
+
+    def as_points(self, x: Any) -> Numbers:
+        if not is_traced(x := super().as_points(x)):
             rows, counts = np.atleast_2d(x), np.array(self.counts)
             bad = (counts > 0) & ((rows < 0) | (rows >= counts) | (rows != np.round(rows)))
             reject_entries("x", rows, bad, "Give a category's level as 0, 1, 2 and so on.")
-        return super().__call__(x)
-
-    def standard_score(self, point: Array, y: Scalar) -> Scalar | None:
-        return self.base.standard_score(indicators(point, self.counts), y)
+        return x
 
 
 class WithCategories(ModelOfRuns):

@@ -3,28 +3,21 @@
 import dataclasses
 
 import jax.numpy as jnp
-from jaxtyping import Array, Float, Scalar
+from jaxtyping import Array
 
 from jsurr.core.diagnostics import Diagnostics, Failure
 from jsurr.core.fitting import as_model, fit_output
 from jsurr.core.given import ModelOfRuns
 from jsurr.core.model import HeldOut, Model
-from jsurr.core.surrogate import Wrapper
+from jsurr.core.wrapper import OutputWrapper
 from jsurr.data.runs import Runs
 
 
-class Exponentiated(Wrapper):
+class Exponentiated(OutputWrapper):
     """Its ``base`` predicts the logarithm."""
 
-    @property
-    def dimension(self) -> int:
-        return self.base.dimension
-
-    def value(self, point: Float[Array, " d"]) -> Scalar:
-        return jnp.exp(self.base.value(point))
-
-    def standard_score(self, point: Array, y: Scalar) -> Scalar | None:
-        return self.base.standard_score(point, jnp.log(y))
+    def from_base(self, values: Array) -> Array:
+        return jnp.exp(values)
 
 
 class LogOutput(ModelOfRuns):

@@ -6,14 +6,15 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, Scalar
+from jaxtyping import Array, Float
 
 from jsurr.checks.names import Named, column_names, in_order
 from jsurr.checks.values import as_count, as_floats, is_traced, reject_entries
 from jsurr.core.fitting import as_model, fit_output
 from jsurr.core.given import ModelOfRuns, as_gradients, gradients_of
 from jsurr.core.model import Model
-from jsurr.core.surrogate import Surrogate, Wrapper
+from jsurr.core.surrogate import Surrogate
+from jsurr.core.wrapper import Wrapper
 from jsurr.data.arguments import as_points, as_runs
 from jsurr.data.runs import Runs
 from jsurr.errors import JsurrError
@@ -90,8 +91,8 @@ class Projected(Wrapper):
     def dimension(self) -> int:
         return self.subspace.eigenvalues.shape[-1]
 
-    def value(self, point: Float[Array, " d"]) -> Scalar:
-        return self.base.value(self.subspace.project(point, self.base.dimension))
+    def to_base(self, point: Float[Array, " d"]) -> Array:
+        return self.subspace.project(point, self.base.dimension)
 
 
 class InSubspace(ModelOfRuns):
