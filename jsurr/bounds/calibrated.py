@@ -71,7 +71,7 @@ class CalibratedSurrogate(Shifted):
     """Its ``shift`` is the margin."""
 
 
-class Calibrated(ModelOfRuns):
+class Calibrated(ModelOfRuns[CalibratedSurrogate]):
     """``model`` plus the margin of ``estimate_risk``, so that its risk bounds the real system's.
 
     Where the runs support no bound, the fit fails and says why.

@@ -139,7 +139,7 @@ def _interval(fitted: IntervalSurrogate, level: Scalar, x: Array) -> tuple[Array
     return low.reshape(x.shape[:-1]), high.reshape(x.shape[:-1])
 
 
-class WithIntervals(ModelOfRuns):
+class WithIntervals(ModelOfRuns[IntervalSurrogate]):
     """``model``, with its held-out errors kept for ``interval`` and ``margin``.
 
     Args:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, TypedDict, Unpack, overload
 
 import jax.numpy as jnp
 import numpy as np
@@ -57,6 +57,37 @@ SAMPLING_SHARE = 0.1
 SETTLED = 0.05
 
 
+class _Options(TypedDict, total=False):
+    key: PRNGKeyArray | None
+    design: Mapping[str, float] | None
+    weights: Any
+    folds: int | None
+    groups: Any
+    random_sample: bool
+    failed: Sequence[float] | str
+    samples: int
+
+
+@overload
+def estimate_risk(
+    model: Model,
+    x: Any,
+    y: Any,
+    inputs: Inputs | None,
+    measure: Measure,
+    confidence: float = ...,
+    **options: Unpack[_Options],
+) -> RiskEstimate: ...
+@overload
+def estimate_risk(
+    model: Model,
+    x: Any,
+    y: Any,
+    inputs: Inputs | None,
+    measure: Sequence[Measure],
+    confidence: float = ...,
+    **options: Unpack[_Options],
+) -> list[RiskEstimate]: ...
 def estimate_risk(
     model: Model,
     x: Any,
@@ -73,7 +104,7 @@ def estimate_risk(
     random_sample: bool = False,
     failed: Sequence[float] | str = (),
     samples: int = SAMPLES,
-) -> Any:
+) -> RiskEstimate | list[RiskEstimate]:
     """Fit ``model``, estimate the real system's risk, and bound it. Returns a ``RiskEstimate``.
 
     Args:

@@ -24,9 +24,10 @@ def command(
     """
     check_out(report, saved)
     with working() as js, progress_bar() as update:
-        from jsurr.workflow.storage import load_project
+        from jsurr.workflow.project import Project
+        from jsurr.workflow.storage import load
 
-        project = load_project(saved)
+        project = load(saved, Project)
         js.write_report(report, project, measures or (), design=as_design(at), progress=update)
     if as_json:
         print_json({"report": str(report)})

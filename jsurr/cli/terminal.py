@@ -44,9 +44,10 @@ def working() -> Iterator[Any]:
 @contextlib.contextmanager
 def opened(saved: Path, task: str) -> Iterator["Project"]:
     with working(), spinner(task):
-        from jsurr.workflow.storage import load_project
+        from jsurr.workflow.project import Project
+        from jsurr.workflow.storage import load
 
-        yield load_project(saved)
+        yield load(saved, Project)
 
 
 def spinner(task: str) -> contextlib.AbstractContextManager:

@@ -17,7 +17,7 @@ from jsurr.codegen.expressions import OPERATIONS, Expression, Node, apply
 from jsurr.core.surrogate import Surrogate
 from jsurr.errors import JsurrError
 from jsurr.models.gp.kernel_runs import KernelSum
-from jsurr.models.gp.kernels import Kernel
+from jsurr.models.gp.scaled_kernels import ScaledKernel
 
 _KERNEL_SUM = Primitive("kernel_sum")
 _KERNEL_SUM.def_abstract_eval(lambda point, index: point.update(shape=()))
@@ -36,8 +36,8 @@ class Loop(NamedTuple):
     table: np.ndarray
 
 
-class _StandIn(Kernel):
-    kernel: Kernel
+class _StandIn(ScaledKernel):
+    kernel: ScaledKernel
     index: int = eqx.field(static=True)
 
     def embed(self, point: Array) -> Array:

@@ -37,7 +37,7 @@ class ConservativeSurrogate(Shifted):
     convergence: Convergence | None  # of the smoothed stage of a dominance fit
 
 
-class Conservative(ModelOfRuns):
+class Conservative(ModelOfRuns[ConservativeSurrogate]):
     """``model`` plus a constant, fitted so that its predictions at the runs satisfy ``criterion``.
 
     A model with trainable parameters is retrained: by least squares under the constraints of

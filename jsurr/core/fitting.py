@@ -10,7 +10,7 @@ from jaxtyping import Array
 
 from jsurr.checks.values import as_instance
 from jsurr.core.diagnostics import Diagnostics, Failure
-from jsurr.core.model import Model
+from jsurr.core.model import Fitted, Model
 from jsurr.core.outputs import needs_of_fit, over_outputs
 from jsurr.core.padding import pad
 from jsurr.core.surrogate import Surrogate
@@ -22,7 +22,7 @@ from jsurr.runtime.threads import blas_threads_for
 from jsurr.trees import select
 
 
-def fit(model: Model, x: Any, y: Any, weights: Any = None, *, groups: Any = None) -> Any:
+def fit(model: Model[Fitted], x: Any, y: Any, weights: Any = None, *, groups: Any = None) -> Fitted:
     """Fit ``model`` to the runs, and return its surrogate.
 
     ``x`` has shape (n, d), or (n,) for one input; ``y`` has (n,), or (n, q) for q outputs.
@@ -42,7 +42,7 @@ def fit(model: Model, x: Any, y: Any, weights: Any = None, *, groups: Any = None
     return fit_checked(model, runs).with_input_names(input_names(x, runs.x.shape[1], model))
 
 
-def fit_checked(model: Model, runs: Runs) -> Surrogate:
+def fit_checked(model: Model[Fitted], runs: Runs) -> Fitted:
     model, runs = pad(model, runs)
     with blas_threads_for(len(runs.x)):
         surrogate = fit_output(model, runs) if runs.y.ndim == 1 else _fit(model, runs)
@@ -50,7 +50,7 @@ def fit_checked(model: Model, runs: Runs) -> Surrogate:
     return surrogate
 
 
-def as_model(model: Any) -> Model:
+def as_model(model: Model[Fitted]) -> Model[Fitted]:
     return as_instance("model", model, Model, "js.Kriging()")
 
 

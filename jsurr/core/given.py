@@ -11,8 +11,7 @@ import numpy as np
 from jaxtyping import Array
 
 from jsurr.checks.values import Numbers, as_entries, is_traced
-from jsurr.core.model import Model
-from jsurr.core.surrogate import Surrogate
+from jsurr.core.model import Fitted, Model
 from jsurr.data.runs import Runs
 from jsurr.errors import JsurrError
 from jsurr.runtime.own_code import is_users_code
@@ -25,10 +24,10 @@ class InRuns(eqx.Module):
     place: int = eqx.field(static=True)
 
 
-class ModelOfRuns(Model):
+class ModelOfRuns(Model[Fitted]):
     """A model that needs more of the runs than ``train`` gets, or that hands them to another."""
 
-    def train(self, x: Array, y: Array, weights: Array) -> Surrogate:
+    def train(self, x: Array, y: Array, weights: Array) -> Fitted:
         model, runs = move_to_runs(self, Runs(x, y, weights))
         return model.fit_runs(runs)
 
@@ -52,12 +51,12 @@ def gradients_of(runs: Runs, given: InRuns | None) -> Array | None:
     return found
 
 
-def move_to_runs(model: Model, runs: Runs) -> tuple[Model, Runs]:
+def move_to_runs(model: Model[Fitted], runs: Runs) -> tuple[Model[Fitted], Runs]:
     """A wrapper of the user's own gets no ``Runs``, so the models in it keep what they hold."""
     entries = {"noise_std": list(runs.noise_stds), "gradients": list(runs.gradients)}
     shaped = {"noise_std": _shaped_noise, "gradients": _shaped_gradients}
 
-    def moved(part: Model) -> Model:
+    def moved(part: Model[Any]) -> Model[Any]:
         if not isinstance(part, ModelOfRuns) or is_users_code(part):
             return part
         part = map_inner(moved, part, Model)

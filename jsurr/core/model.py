@@ -1,16 +1,20 @@
 """The base class of everything that can be fitted."""
 
 import abc
-from typing import NamedTuple
+from typing import Generic, NamedTuple, Self
 
 import equinox as eqx
 import jax
 from jaxtyping import Array, Float
+from typing_extensions import TypeVar
 
 from jsurr.core.diagnostics import Diagnostics
 from jsurr.core.surrogate import Surrogate
 from jsurr.data.runs import Runs
 from jsurr.trees import map_inner
+
+# The class of what a model fits.
+Fitted = TypeVar("Fitted", bound=Surrogate, covariant=True, default=Surrogate)
 
 
 class HeldOut(NamedTuple):
@@ -21,7 +25,7 @@ class HeldOut(NamedTuple):
     scores: Float[Array, " n"] | None = None  # the errors in the refits' own standard deviations
 
 
-class Model(eqx.Module):
+class Model(eqx.Module, Generic[Fitted]):
     """Settings only. A subclass implements ``train``; the rest is optional.
 
     The methods get one output, finite values, and weights that sum to 1. A row of weight 0
@@ -31,14 +35,14 @@ class Model(eqx.Module):
     @abc.abstractmethod
     def train(
         self, x: Float[Array, "n d"], y: Float[Array, " n"], weights: Float[Array, " n"]
-    ) -> Surrogate:
+    ) -> Fitted:
         """Fit, as a pure JAX function. Raise for bad shapes; put the rest in the diagnostics."""
 
-    def fit_runs(self, runs: Runs) -> Surrogate:
+    def fit_runs(self, runs: Runs) -> Fitted:
         """``train`` on one output's runs as they are, the absent and failed ones included."""
         return self.train(*runs.filled())
 
-    def frozen(self, dimension: int) -> "Model":
+    def frozen(self, dimension: int) -> Self:
         """The model with a snapshot of any function that it was given, as each fit starts."""
         return map_inner(lambda inner: inner.frozen(dimension), self, Model)
 

@@ -4,13 +4,13 @@ import jax
 
 from jsurr.checks.values import is_traced
 from jsurr.core.given import move_to_runs
-from jsurr.core.model import Model
+from jsurr.core.model import Fitted, Model
 from jsurr.data.padding import pad_runs, padded_size
 from jsurr.data.runs import Runs
 from jsurr.runtime.own_code import holds_users_code, is_users_code
 
 
-def pad(model: Model, runs: Runs) -> tuple[Model, Runs]:
+def pad(model: Model[Fitted], runs: Runs) -> tuple[Model[Fitted], Runs]:
     """The model and the runs as compiled programs take them, so that equal fits share one.
 
     No row is added under tracing, which compiles for each size anyway, or for a user's own model.

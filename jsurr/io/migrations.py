@@ -20,11 +20,15 @@ _RENAMED_IN_2 = {
 
 
 def _to_version_2(node: Node) -> Node:
-    """An array names its entry and its type, and some fields have new names."""
+    """An array names its entry and its type, a kernel is an object, and fields are renamed."""
     if "array" in node:
         return node | {"array": f"{node['array']}.f64", "dtype": "float64"}
     names = _RENAMED_IN_2.get(node["type"], {})
-    return node | {"fields": {names.get(name, name): each for name, each in node["fields"].items()}}
+    fields = {names.get(name, name): each for name, each in node["fields"].items()}
+    if node["type"].endswith("_kernel"):
+        family = "factor" if node["type"] == "product_kernel" else "radial"
+        fields["shape"] = {"type": f"{fields.pop('name')}_{family}", "fields": {}}
+    return node | {"fields": fields}
 
 
 # From each version to the next.

@@ -9,14 +9,15 @@ from jaxtyping import Array
 
 from jsurr.checks.values import as_positive
 from jsurr.core.model import Model
+from jsurr.kernels import Gaussian
 from jsurr.models.gp.kernel_runs import KernelSum, standardise
-from jsurr.models.gp.kernels import Radial
+from jsurr.models.gp.scaled_kernels import Radial
 from jsurr.models.polynomial.least_squares import ResponseSurface
 from jsurr.numerics.least_squares import orthonormalise
 from jsurr.runtime.lapack import one_at_a_time
 
 
-class NewRBE(Model):
+class NewRBE(Model[KernelSum]):
     """A bias plus one unit ``2^-(r / spread)^2`` for each run, with ``r`` in the inputs' units.
 
     That is one unknown too many. This takes the basic solution: pivoted QR orders the units, and
@@ -36,7 +37,7 @@ class NewRBE(Model):
     def train(self, x: Array, y: Array, weights: Array) -> KernelSum:
         frame, runs = standardise(x, y, weights, ResponseSurface(0))
         log_theta = math.log(math.log(4)) + 2 * jnp.log(frame.x_scaling.unit / self.spread)
-        kernel, present = Radial(log_theta, "gaussian"), runs.present.astype(float)
+        kernel, present = Radial(log_theta, Gaussian()), runs.present.astype(float)
         # The bias has the largest norm, so it would lead anyway. Doubling it settles a tie.
         units = jnp.column_stack([2 * present, runs.masked(kernel.matrix(runs.points))])
         # Units that tie within rounding, as on a symmetric design, go from the last run back.

@@ -80,7 +80,7 @@ class ParametricSurrogate(Surrogate):
         return self.snapshot(self.numbers, point)
 
 
-class Parametric(Model):
+class Parametric(Model[ParametricSurrogate]):
     """``function(parameters, point)``, fitted by Levenberg-Marquardt from ``initial``.
 
     Args:

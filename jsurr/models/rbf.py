@@ -9,9 +9,9 @@ from jaxtyping import Array, Float, Scalar
 from jsurr.checks.values import as_choice, as_non_negative
 from jsurr.core.model import Model
 from jsurr.errors import JsurrError
-from jsurr.models.gp.formulas import RADIAL_FUNCTIONS
+from jsurr.kernels import RADIAL, RadialKernel, as_kernel
 from jsurr.models.gp.kernel_runs import INTERPOLATION_TOLERANCE, KernelRuns, KernelSum, standardise
-from jsurr.models.gp.kernels import Radial
+from jsurr.models.gp.scaled_kernels import Radial
 from jsurr.models.polynomial.least_squares import ResponseSurface
 from jsurr.runtime.lapack import cholesky, eigenpairs, solve_cholesky
 
@@ -26,36 +26,47 @@ class RBFSurrogate(KernelSum):
     smoothing: Scalar
 
 
-class RBF(Model):
+class RBF(Model[RBFSurrogate]):
     """One radial function about each run, on standardised inputs, plus a polynomial trend.
 
     Args:
         kernel: ``"gaussian"``, ``"inverse_multiquadric"``, ``"multiquadric"``, ``"matern52"`` or
             ``"matern32"``, whose width is tuned; ``"cubic"`` or ``"thin_plate"``, which have none.
+            Or a ``js.kernels.RadialKernel``.
         trend: the degree of the trend: None, 0, 1 or 2.
         smoothing: a ridge, relative to the norm of the kernel matrix. None tunes it; 0 demands a
             fit through every run.
     """
 
-    kernel: str = eqx.field(static=True)
+    kernel: str | RadialKernel = eqx.field(static=True)
     trend: int | None = eqx.field(static=True)
     smoothing: float | None
 
     def __init__(
-        self, kernel: str = "gaussian", trend: int | None = 1, *, smoothing: float | None = None
+        self,
+        kernel: str | RadialKernel = "gaussian",
+        trend: int | None = 1,
+        *,
+        smoothing: float | None = None,
     ) -> None:
-        self.kernel = as_choice("kernel", kernel, RADIAL_FUNCTIONS)
+        self.kernel = kernel
         self.trend = as_choice("trend", trend, (None, 0, 1, 2))
         self.smoothing = None if smoothing is None else as_non_negative("smoothing", smoothing)
-        least = RADIAL_FUNCTIONS[self.kernel].least_trend
+        least = self._shape.least_trend
         if least is not None and (self.trend is None or self.trend < least):
-            raise JsurrError(f"The {kernel} kernel needs trend={least} or more to be solvable.")
+            raise JsurrError(
+                f"The {self._shape.label} kernel needs trend={least} or more to be solvable."
+            )
+
+    @property
+    def _shape(self) -> RadialKernel:
+        return as_kernel(self.kernel, RADIAL, RadialKernel, may_need_trend=True)
 
     def train(self, x: Array, y: Array, weights: Array) -> RBFSurrogate:
         trend_model = None if self.trend is None else ResponseSurface(self.trend)
         frame, runs = standardise(x, y, weights, trend_model)
         scale, smoothing = self._tune(runs)
-        kernel = Radial(jnp.full(x.shape[1], 2 * jnp.log(scale)), self.kernel)
+        kernel = Radial(jnp.full(x.shape[1], 2 * jnp.log(scale)), self._shape)
         matrix = runs.masked(kernel.matrix(runs.points))
         system, norm = _off_trend_system(matrix, runs)
         ridge = (smoothing + LEAST_SMOOTHING) * norm
@@ -73,16 +84,16 @@ class RBF(Model):
         )
 
     def _tune(self, runs: KernelRuns) -> tuple[Scalar, Scalar]:
-        kernel = RADIAL_FUNCTIONS[self.kernel]
-        scales = 1 / (jnp.sqrt(runs.varying) * (WIDTHS if kernel.has_shape else np.ones(1)))
+        kernel = self._shape
+        scales = 1 / (jnp.sqrt(runs.varying) * (WIDTHS if kernel.has_width else np.ones(1)))
         smoothings = jnp.atleast_1d(SMOOTHINGS if self.smoothing is None else self.smoothing)
         if scales.size == smoothings.size == 1:
             return scales[0], smoothings[0]
         fixed = jax.lax.stop_gradient(runs)
-        distances = Radial(jnp.zeros(len(runs.informative)), self.kernel).distances(fixed.points)
+        distances = Radial(jnp.zeros(len(runs.informative)), self._shape).distances(fixed.points)
 
         def scores(scale: Scalar) -> Array:
-            matrix = fixed.masked(kernel.function(distances * scale**2))
+            matrix = fixed.masked(kernel.of_squared(distances * scale**2))
             candidates = jax.lax.stop_gradient(smoothings)
             return _press(matrix, fixed, candidates, jnp.asarray(self.smoothing == 0))
 
@@ -93,7 +104,7 @@ class RBF(Model):
     @property
     def label(self) -> str:
         trend = "" if self.trend == 1 else f", trend {self.trend}"
-        return f"RBF ({self.kernel}{trend})"
+        return f"RBF ({self._shape.label}{trend})"
 
 
 def _off_trend(values: Array, runs: KernelRuns) -> Array:

@@ -1,7 +1,7 @@
 """``save`` and ``load``, and the types that a file can hold."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, overload
 
 import jax
 
@@ -24,11 +24,12 @@ from jsurr.inputs.joint import Inputs
 from jsurr.io.archive import encode, read_archive, write_archive
 from jsurr.io.named_runs import NamedRuns
 from jsurr.io.problem_file import DISTRIBUTIONS
+from jsurr.kernels import PRODUCTS, RADIAL
 from jsurr.models.ensemble.blend import Blend
 from jsurr.models.gp.inducing import InducedSurrogate, SparseProcess
 from jsurr.models.gp.kernel_runs import Frame, KernelSum
-from jsurr.models.gp.kernels import Interacting, Product, Radial, WithSlopes
 from jsurr.models.gp.posterior import KrigingSurrogate
+from jsurr.models.gp.scaled_kernels import Interacting, Product, Radial, Summed, WithSlopes
 from jsurr.models.gp.warped_kriging import WarpedSurrogate
 from jsurr.models.polynomial.basis import GradedBasis, Recurrence, SparseBasis
 from jsurr.models.polynomial.chaos_moments import Reach
@@ -84,9 +85,12 @@ _TYPES: dict[str, type] = {
     "sparse_basis": SparseBasis,
     "sparse_process": SparseProcess,
     "study": Study,
+    "summed_kernel": Summed,
     "truncated": Truncated,
     "warped": WarpedSurrogate,
     **DISTRIBUTIONS,
+    **{f"{name}_factor": type(kernel) for name, kernel in PRODUCTS.items()},
+    **{f"{name}_radial": type(kernel) for name, kernel in RADIAL.items()},
 }
 
 
@@ -104,18 +108,27 @@ def save(path: str | Path, surrogate: Surrogate | Project) -> None:
     write_archive(Path(path), surrogate, _TYPES)
 
 
-def load(path: str | Path) -> Any:
-    """Read what ``save`` wrote. The predictions are the same to the last bit."""
+Stored = TypeVar("Stored", bound=Surrogate | Project)
+
+
+@overload
+def load(path: str | Path) -> Surrogate | Project: ...
+@overload
+def load(path: str | Path, kind: type[Stored]) -> Stored: ...
+def load(path: str | Path, kind: Any = None) -> Surrogate | Project:
+    """Read what ``save`` wrote. The predictions are the same to the last bit.
+
+    With a ``kind``, such as ``js.Project``, a file that holds anything else is refused.
+    """
     require_x64()
-    return read_archive(Path(path), _TYPES, _check_shapes)
-
-
-def load_project(path: str | Path) -> Project:
-    if not isinstance(found := load(path), Project):
+    found = read_archive(Path(path), _TYPES, _check_shapes)
+    if kind is None or isinstance(found, kind):
+        return found
+    if kind is Project:
         raise JsurrError(
             f"{path}: it holds a surrogate but no runs. Make it with jsurr fit --save."
         )
-    return found
+    raise JsurrError(f"{path}: it holds a {type(found).__name__}, not a {kind.__name__}.")
 
 
 def _check_shapes(found: Surrogate | Project) -> None:

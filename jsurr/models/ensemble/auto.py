@@ -29,7 +29,7 @@ SHARPNESS = 4
 CUT_OFF = 0.02
 
 
-class Auto(Model):
+class Auto(Model[Blend]):
     """The model to use when you do not know which suits. It has nothing to tune.
 
     It blends Kriging, Kriging on warped inputs and output, and a sparse PCE. The warps include

@@ -16,7 +16,7 @@ from jsurr.models.ensemble.blend import Blend, usable
 from jsurr.models.ensemble.weighting import RULES, normalised, weigh
 
 
-class Ensemble(ModelOfRuns):
+class Ensemble(ModelOfRuns[Blend]):
     """The members' weighted mean. A member that cannot be fitted gets none.
 
     Args:

@@ -50,7 +50,7 @@ class _Chunk(NamedTuple):
     present: Float[Array, " m"]
 
 
-class Inducing(Model):
+class Inducing(Model[InducedSurrogate]):
     """Time grows with the runs and not with their cube, and memory hardly at all.
 
     ``model`` is tuned on ``points`` of the runs, and its kernels stay centred on those. Their

@@ -13,7 +13,7 @@ from jsurr.core.surrogate import Surrogate
 from jsurr.data.folds import shuffled_order
 from jsurr.data.redundancy import informative_inputs, without_copies
 from jsurr.errors import JsurrError
-from jsurr.models.gp.kernels import Kernel
+from jsurr.models.gp.scaled_kernels import ScaledKernel
 from jsurr.models.polynomial.basis import Basis
 from jsurr.models.polynomial.least_squares import PolynomialModel, ResponseSurface
 from jsurr.numerics.distances import squared_distances
@@ -142,7 +142,7 @@ class KernelSum(Surrogate):
     """A trend plus a weighted sum of one kernel about each run."""
 
     frame: Frame
-    kernel: Kernel
+    kernel: ScaledKernel
     centres: Float[Array, "f n"]
     amplitudes: Float[Array, " n"]
     trend_coefficients: Float[Array, " terms"]

@@ -15,11 +15,19 @@ from jsurr.core.given import ModelOfRuns, as_gradients, gradients_of, noise_of
 from jsurr.data.redundancy import SHARED, count_distinct
 from jsurr.data.runs import Runs
 from jsurr.errors import JsurrError
-from jsurr.models.gp.formulas import FACTORS, RADIAL_CORRELATIONS
+from jsurr.kernels import (
+    CORRELATIONS,
+    RADIAL_CORRELATIONS,
+    Kernel,
+    ProductKernel,
+    RadialKernel,
+    Sum,
+    as_kernel,
+)
 from jsurr.models.gp.kernel_runs import Frame, KernelRuns, standardise
-from jsurr.models.gp.kernels import Kernel, Product, Radial, WithSlopes
 from jsurr.models.gp.posterior import KrigingSurrogate
 from jsurr.models.gp.process import Parameters, solve
+from jsurr.models.gp.scaled_kernels import ScaledKernel, WithSlopes, scaled
 from jsurr.models.gp.tuning import LOG_NUGGET_BOUNDS, LOG_THETA_BOUNDS, tune
 from jsurr.models.polynomial.least_squares import PolynomialModel, ResponseSurface
 from jsurr.numerics.scaling import Scaling
@@ -32,14 +40,14 @@ NOISY_STARTS = ((0.06, 0.2), (0.6, 0.2), (6.0, 0.2), (60.0, 0.2))
 LOG_PRECISION_BOUNDS = (-30.0, 15.0)
 
 
-class Kriging(ModelOfRuns):
+class Kriging(ModelOfRuns[KrigingSurrogate]):
     """Kriging with a length scale for each input and an estimated nugget.
 
     Args:
         kernel: ``"gaussian"``, ``exp(-r^2 / 2)``, for smooth simulations; ``"matern52"`` or
             ``"matern32"`` for rougher ones. ``r`` is the distance in length scales. DACE's
             products over the inputs are ``"exponential"``, ``"linear"``, ``"spherical"``,
-            ``"cubic"`` and ``"spline"``.
+            ``"cubic"`` and ``"spline"``. Or an object from ``js.kernels``, a sum, or your own.
         trend: the degree of the polynomial trend, 0, 1 or 2; or a ``PCE`` or ``SparsePCE``.
         length_scale: one for all inputs or one for each, in the inputs' units. None tunes them.
         nugget: the noise variance as a share of the process variance. None tunes it; 0 demands
@@ -49,7 +57,7 @@ class Kriging(ModelOfRuns):
         tuning_runs: if there are more runs than this, that many of them tune the parameters.
     """
 
-    kernel: str = eqx.field(static=True)
+    kernel: str | Kernel = eqx.field(static=True)
     trend: PolynomialModel
     length_scale: Any
     nugget: float | None
@@ -59,7 +67,7 @@ class Kriging(ModelOfRuns):
 
     def __init__(
         self,
-        kernel: str = "gaussian",
+        kernel: str | Kernel = "gaussian",
         trend: int | PolynomialModel = 0,
         *,
         length_scale: Any = None,
@@ -68,7 +76,7 @@ class Kriging(ModelOfRuns):
         gradients: Any = None,
         tuning_runs: int | None = None,
     ) -> None:
-        self.kernel = as_choice("kernel", kernel, (*RADIAL_CORRELATIONS, *FACTORS))
+        self.kernel = kernel
         if not isinstance(trend, PolynomialModel):
             trend = ResponseSurface(as_choice("trend, unless it is a PCE,", trend, (0, 1, 2)))
         self.trend = trend
@@ -86,8 +94,19 @@ class Kriging(ModelOfRuns):
     def __check_init__(self) -> None:
         if self.noise_std is not None and self.nugget is not None:
             raise JsurrError("nugget and noise_std both set the noise. Give one of them.")
-        if self.gradients is not None:
-            as_choice("With gradients, kernel", self.kernel, RADIAL_CORRELATIONS)
+        if isinstance(self._shape, Sum) and self.length_scale is not None:
+            raise JsurrError(
+                "Each term of a sum has its own length scales. Leave out length_scale."
+            )
+        if self.gradients is not None and not isinstance(self._shape, RadialKernel):
+            raise JsurrError(
+                f"With gradients, kernel must be one of {', '.join(RADIAL_CORRELATIONS)}, or "
+                f"another js.kernels.RadialKernel, not {self._shape.label}."
+            )
+
+    @property
+    def _shape(self) -> Kernel:
+        return as_kernel(self.kernel, CORRELATIONS, Kernel)
 
     def fit_runs(self, runs: Runs) -> KrigingSurrogate:
         noise_std, slopes = noise_of(runs, self.noise_std), gradients_of(runs, self.gradients)
@@ -125,20 +144,23 @@ class Kriging(ModelOfRuns):
             return parameters(jnp.log(total_theta / runs.varying), log_nugget)
 
         least, most = LOG_THETA_BOUNDS
-        if self.kernel == "cubic":
-            # It is positive definite only while no two runs are a length scale apart.
-            most = -2 * jnp.log(jnp.maximum(jnp.ptp(runs.points, axis=0), 1.0))
+        shape = self._shape
+        if isinstance(shape, ProductKernel) and math.isfinite(shape.longest_distance):
+            spans = jnp.maximum(jnp.ptp(runs.points, axis=0), 1.0)
+            most = 2 * jnp.log(shape.longest_distance / spans)
         noise = LOG_NUGGET_BOUNDS if self.noise_std is None else LOG_PRECISION_BOUNDS
         lower, upper = parameters(least, noise[0]), parameters(most, noise[1])
+        if isinstance(shape, Sum):
+            lower, upper = _filled(lower, least), _filled(upper, most)
         if self.length_scale is not None and self.nugget is not None:
             return lower
         smooth, noisy = ([start(*each) for each in kind] for kind in (SMOOTH_STARTS, NOISY_STARTS))
         return tune(runs, lower, upper, smooth, noisy)
 
-    def _kernel(self, log_theta: Array) -> Kernel:
+    def _kernel(self, log_theta: Array) -> ScaledKernel:
         if self.gradients is not None:
-            return WithSlopes(log_theta, self.kernel)
-        return (Product if self.kernel in FACTORS else Radial)(log_theta, self.kernel)
+            return WithSlopes(log_theta, as_kernel(self.kernel, CORRELATIONS, RadialKernel))
+        return scaled(self._shape, log_theta)
 
     def _lengths(self, dimension: int) -> Array:
         if self.length_scale.shape not in ((), (dimension,)):
@@ -149,7 +171,7 @@ class Kriging(ModelOfRuns):
 
     def workspace(self, runs: int, dimension: int) -> int:
         rows = runs if self.gradients is None else runs * (dimension + 1)
-        by_input = self.gradients is not None or self.kernel in FACTORS
+        by_input = self.gradients is not None or not isinstance(self._shape, RadialKernel)
         return 4 * rows * rows * (dimension if by_input else 1)
 
     @property
@@ -157,7 +179,7 @@ class Kriging(ModelOfRuns):
         trend = f", trend {self.trend.label}"
         if isinstance(self.trend, ResponseSurface):
             trend = f", trend {self.trend.degree}" if self.trend.degree else ""
-        return f"Kriging ({self.kernel}{trend}{', gradients' * (self.gradients is not None)})"
+        return f"Kriging ({self._shape.label}{trend}{', gradients' * (self.gradients is not None)})"
 
 
 def _with_plain_mean_on_a_grid(frame: Frame, runs: KernelRuns) -> tuple[Frame, KernelRuns]:
@@ -166,6 +188,12 @@ def _with_plain_mean_on_a_grid(frame: Frame, runs: KernelRuns) -> tuple[Frame, K
     free = (jnp.max(counts) > SHARED * runs.size) | (jnp.max(counts) == 1)
     runs = runs._replace(trend=free * runs.trend, dropped=jnp.where(free, runs.dropped, 1.0))
     return dataclasses.replace(frame, transform=free * frame.transform), runs
+
+
+def _filled(parameters: Parameters, bound: Any) -> Parameters:
+    """The bounds of log theta serve a share's logit too."""
+    kernel = jax.tree.map(lambda leaf: jnp.full_like(leaf, bound), parameters.kernel)
+    return parameters._replace(kernel=kernel)
 
 
 def _is_length(values: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ from jaxtyping import Array, Float, Scalar
 
 from jsurr.checks.precision import EPSILON
 from jsurr.models.gp.kernel_runs import KernelRuns
-from jsurr.models.gp.kernels import Kernel
+from jsurr.models.gp.scaled_kernels import ScaledKernel
 from jsurr.models.gp.warps import log_slope, warp
 from jsurr.numerics.bounded_newton import Quadratic
 from jsurr.numerics.inverses import cholesky_inverse
@@ -24,7 +24,7 @@ AT_END = 1e-12
 
 
 class Parameters(NamedTuple):
-    kernel: Kernel
+    kernel: ScaledKernel
     log_nugget: Scalar  # of noise over process variance; if the noise is known, of 1 over it
     strength: Scalar | None = None  # of the output's warp
 

@@ -9,14 +9,14 @@ import numpy as np
 from jax.scipy.linalg import block_diag
 from jaxtyping import Array, Scalar
 
-from jsurr.checks.values import as_choice, as_count
+from jsurr.checks.values import as_count
 from jsurr.core.model import Model
 from jsurr.core.wrapper import OutputWrapper
-from jsurr.models.gp.formulas import RADIAL_CORRELATIONS
+from jsurr.kernels import RADIAL_CORRELATIONS, RadialKernel, as_kernel
 from jsurr.models.gp.kernel_runs import KernelRuns, standardise
-from jsurr.models.gp.kernels import Interacting
 from jsurr.models.gp.posterior import KrigingSurrogate
 from jsurr.models.gp.process import Parameters, solve
+from jsurr.models.gp.scaled_kernels import Interacting
 from jsurr.models.gp.tuning import LOG_NUGGET_BOUNDS, Prior, flatten, tune
 from jsurr.models.gp.warps import MAX_STRENGTH, unwarp, warp
 from jsurr.models.polynomial.least_squares import ResponseSurface
@@ -44,7 +44,7 @@ class WarpedSurrogate(OutputWrapper):
         return self.y_scaling.restore(unwarp(values, self.strength))
 
 
-class WarpedKriging(Model):
+class WarpedKriging(Model[WarpedSurrogate]):
     """Kriging for outputs that are simple in other coordinates, such as power laws and sums.
 
     Each input and the output pass through a shifted logarithm whose strength is tuned, and the
@@ -52,16 +52,24 @@ class WarpedKriging(Model):
     input, it takes the mode under weak priors in place of the maximum likelihood.
 
     Args:
-        kernel: each input's correlation: ``"gaussian"``, ``"matern52"`` or ``"matern32"``.
+        kernel: each input's correlation: ``"gaussian"``, ``"matern52"``, ``"matern32"``, or a
+            ``js.kernels.RadialKernel``.
         tuning_runs: if there are more runs than this, that many of them tune the parameters.
     """
 
-    kernel: str = eqx.field(static=True)
+    kernel: str | RadialKernel = eqx.field(static=True)
     tuning_runs: int | None = eqx.field(static=True)
 
-    def __init__(self, kernel: str = "gaussian", *, tuning_runs: int | None = None) -> None:
-        self.kernel = as_choice("kernel", kernel, RADIAL_CORRELATIONS)
+    def __init__(
+        self, kernel: str | RadialKernel = "gaussian", *, tuning_runs: int | None = None
+    ) -> None:
+        self.kernel = kernel
+        as_kernel(kernel, RADIAL_CORRELATIONS, RadialKernel)
         self.tuning_runs = None if tuning_runs is None else as_count("tuning_runs", tuning_runs, 5)
+
+    @property
+    def _shape(self) -> RadialKernel:
+        return as_kernel(self.kernel, RADIAL_CORRELATIONS, RadialKernel)
 
     def train(self, x: Array, y: Array, weights: Array) -> WarpedSurrogate:
         frame, runs = standardise(x, y, weights, ResponseSurface(0), scale=Scaling.of_range)
@@ -90,7 +98,7 @@ class WarpedKriging(Model):
             theta, share, strength = (
                 jnp.full(dimension, each, float) for each in (theta, share, strength)
             )
-            kernel = Interacting(theta, share, strength, self.kernel)
+            kernel = Interacting(theta, share, strength, self._shape)
             return Parameters(kernel, jnp.asarray(nugget, float), jnp.asarray(y_strength, float))
 
         priors = (LOG_THETA_PRIOR, LOGIT_SHARE_PRIOR, INPUT_WARP_PRIOR)
@@ -113,4 +121,4 @@ class WarpedKriging(Model):
 
     @property
     def label(self) -> str:
-        return f"WarpedKriging ({self.kernel})"
+        return f"WarpedKriging ({self._shape.label})"

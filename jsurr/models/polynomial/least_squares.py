@@ -1,12 +1,14 @@
 """Polynomials by weighted least squares: response surfaces and polynomial chaos."""
 
 import abc
+from typing import cast
 
 import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray, Scalar
+from typing_extensions import TypeVar
 
 from jsurr.checks.values import as_count, as_number
 from jsurr.core.diagnostics import Diagnostics
@@ -130,16 +132,16 @@ def _moments(chaos: Chaos) -> Moments:
     return chaos_moments(coefficients, chaos.basis, chaos.reach)
 
 
-class PolynomialModel(Model):
+FittedPolynomial = TypeVar("FittedPolynomial", bound=Polynomial, covariant=True, default=Polynomial)
+
+
+class PolynomialModel(Model[FittedPolynomial]):
     """Terms that the runs cannot tell from lower ones are dropped, as on a two-level design."""
 
     @abc.abstractmethod
     def basis(
         self, x: Float[Array, "n d"], y: Float[Array, " n"], weights: Float[Array, " n"]
     ) -> Basis: ...
-
-    def train(self, x: Array, y: Array, weights: Array) -> Polynomial:
-        return self.least_squares(x, y, weights, None)
 
     def least_squares(
         self, x: Array, y: Array, weights: Array, inputs: Inputs | None
@@ -158,7 +160,7 @@ class PolynomialModel(Model):
         return Chaos(diagnostics, coefficients, basis, inputs.independent, reach, scatter=scatter)
 
 
-class _FixedTerms(PolynomialModel):
+class _FixedTerms(PolynomialModel[FittedPolynomial]):
     degree: int = eqx.field(static=True)
     hyperbolic: float = eqx.field(static=True, default=1.0)
 
@@ -191,12 +193,15 @@ class ResponseSurface(_FixedTerms):
         # Only the span of a full basis matters, so it needs no gradient.
         return GradedBasis(Recurrence.for_runs(*jax.lax.stop_gradient((x, weights)), self.degree))
 
+    def train(self, x: Array, y: Array, weights: Array) -> Polynomial:
+        return self.least_squares(x, y, weights, None)
+
     @property
     def label(self) -> str:
         return f"ResponseSurface (degree {self.degree})"
 
 
-class PCE(_FixedTerms):
+class PCE(_FixedTerms[Chaos]):
     """Polynomial chaos: the polynomials that are orthonormal under each input's distribution.
 
     They are Hermite's for a normal input, Legendre's for a uniform one, Laguerre's for a gamma
@@ -219,8 +224,8 @@ class PCE(_FixedTerms):
     def basis(self, x: Array, y: Array, weights: Array) -> GradedBasis:
         return GradedBasis(chaos_recurrence(self.inputs, x.shape[1], self.degree), self.hyperbolic)
 
-    def train(self, x: Array, y: Array, weights: Array) -> Polynomial:
-        return self.least_squares(x, y, weights, self.inputs)
+    def train(self, x: Array, y: Array, weights: Array) -> Chaos:
+        return cast(Chaos, self.least_squares(x, y, weights, self.inputs))
 
     @property
     def label(self) -> str:

@@ -1,5 +1,7 @@
 """Polynomial chaos that picks its own terms."""
 
+from typing import cast
+
 import equinox as eqx
 import jax
 import jax.numpy as jnp
@@ -12,6 +14,7 @@ from jsurr.data.redundancy import informative_inputs
 from jsurr.inputs.joint import Inputs, as_inputs
 from jsurr.models.polynomial.basis import Recurrence, SparseBasis
 from jsurr.models.polynomial.least_squares import (
+    Chaos,
     Polynomial,
     PolynomialModel,
     as_degree,
@@ -31,7 +34,7 @@ TAIL_RUNS = 5
 TAIL_STEPS, TAIL_SHARES = np.array([0.5, 3.0]), np.array([0.8, 0.2])
 
 
-class SparsePCE(PolynomialModel):
+class SparsePCE(PolynomialModel[Chaos]):
     """A PCE of few terms, grown one term at a time. It needs far fewer runs than a full one.
 
     Args:
@@ -62,8 +65,9 @@ class SparsePCE(PolynomialModel):
         chosen = select_terms(*data, informative_inputs(x, weights), self._terms(len(y)))
         return SparseBasis(recurrence, chosen.astype(float))
 
-    def train(self, x: Array, y: Array, weights: Array) -> Polynomial:
-        fitted = self.least_squares(x, y, weights, self.inputs)
+    def train(self, x: Array, y: Array, weights: Array) -> Chaos:
+        # Without inputs it is a plain Polynomial, which a type checker cannot know.
+        fitted = cast(Chaos, self.least_squares(x, y, weights, self.inputs))
         # It takes only as many terms as the runs allow.
         needed = jnp.count_nonzero(fitted.coefficients[1:]) + 2
         fitted = fitted.with_diagnostics(Diagnostics.of(runs := jnp.sum(weights > 0), needed))

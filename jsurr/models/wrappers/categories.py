@@ -62,7 +62,7 @@ class Encoded(Wrapper):
         return x
 
 
-class WithCategories(ModelOfRuns):
+class WithCategories(ModelOfRuns[Encoded]):
     """``model``, fitted with an indicator for each level of a category but the first.
 
     Args:

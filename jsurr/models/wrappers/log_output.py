@@ -20,7 +20,7 @@ class Exponentiated(OutputWrapper):
         return jnp.exp(values)
 
 
-class LogOutput(ModelOfRuns):
+class LogOutput(ModelOfRuns[Exponentiated]):
     """Fits ``model`` to ``log y`` and predicts the exponential: for noisy runs, their median.
 
     Examples:

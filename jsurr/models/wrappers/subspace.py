@@ -95,7 +95,7 @@ class Projected(Wrapper):
         return self.subspace.project(point, self.base.dimension)
 
 
-class InSubspace(ModelOfRuns):
+class InSubspace(ModelOfRuns[Projected]):
     """``model``, fitted on the leading directions of the active subspace.
 
     Args:

@@ -1,4 +1,4 @@
-"""Kernels between points. A kernel's leaves are the parameters that Kriging tunes."""
+"""Kernels with their length scales, between many points. Their leaves are what Kriging tunes."""
 
 import abc
 import math
@@ -10,18 +10,20 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.flatten_util import ravel_pytree
-from jaxtyping import Array, Float
+from jaxtyping import Array, Float, Scalar
 
-from jsurr.models.gp.formulas import FACTORS, RADIAL_FUNCTIONS
+from jsurr.kernels import Kernel, ProductKernel, RadialKernel, Sum
 from jsurr.models.gp.warps import warp
 from jsurr.numerics.distances import MAX_UNROLLED_INPUTS, squared_distances
 from jsurr.runtime.batching import batched_map
 
+# In log theta: a third of the length.
+SHORTER_TERM = 2.2
 # Given M and a, for each parameter p: the sum of M * dK/dp, and the vector dK/dp a.
 Sensitivities = Callable[[Array, Array], tuple[Float[Array, " p"], Float[Array, "n p"]]]
 
 
-class Kernel(eqx.Module):
+class ScaledKernel(eqx.Module):
     log_theta: Float[Array, " d"]  # each standardised input's inverse squared length scale
 
     @property
@@ -61,23 +63,23 @@ class Kernel(eqx.Module):
         return self.matrix(points), sensitivities
 
 
-class Radial(Kernel):
+class Radial(ScaledKernel):
     """A function of the Euclidean distance, in length scales."""
 
-    name: str = eqx.field(static=True)
+    shape: RadialKernel = eqx.field(static=True)
 
     def compare(self, point: Array, centres: Array) -> Array:
-        return RADIAL_FUNCTIONS[self.name].function(squared_distances(point, centres))
+        return self.shape.of_squared(squared_distances(point, centres))
 
     def distances(self, points: Float[Array, "n d"]) -> Float[Array, "n n"]:
         centres = self.centres(points)
         return jax.vmap(squared_distances, (1, None))(centres, centres)
 
     def matrix(self, points: Array) -> Array:
-        return RADIAL_FUNCTIONS[self.name].function(self.distances(points))
+        return self.shape.of_squared(self.distances(points))
 
     def linearise(self, points: Array) -> tuple[Array, Sensitivities]:
-        distances, function = self.distances(points), RADIAL_FUNCTIONS[self.name].function
+        distances, function = self.distances(points), self.shape.of_squared
         matrix, slopes = jax.jvp(function, (distances,), (jnp.ones_like(distances),))
 
         def weighted_spreads(matrix: Array, vector: Array) -> Float[Array, "n d"]:
@@ -94,7 +96,7 @@ class Radial(Kernel):
         return matrix, sensitivities
 
 
-class Separable(Kernel):
+class Separable(ScaledKernel):
     """A product of one factor for each input, which depends on that input's parameters alone."""
 
     @abc.abstractmethod
@@ -144,10 +146,10 @@ class Separable(Kernel):
 class Product(Separable):
     """DACE's form: the product over the inputs of a function of each one's distance."""
 
-    name: str = eqx.field(static=True)
+    shape: ProductKernel = eqx.field(static=True)
 
     def factors(self, offsets: Array) -> Array:
-        return FACTORS[self.name](jnp.abs(offsets))
+        return self.shape.factor(jnp.abs(offsets))
 
 
 class Interacting(Separable):
@@ -159,23 +161,67 @@ class Interacting(Separable):
 
     logit_shares: Float[Array, " d"]
     strengths: Float[Array, " d"]
-    name: str = eqx.field(static=True)
+    shape: RadialKernel = eqx.field(static=True)
 
     def embed(self, point: Array) -> Array:
         return warp(point, self.strengths) * self.scales
 
     def factors(self, offsets: Array) -> Array:
-        along = RADIAL_FUNCTIONS[self.name].function(offsets**2)
+        along = self.shape.of_squared(offsets**2)
         return 1 - jax.nn.sigmoid(self.logit_shares)[:, None] * (1 - along)
 
 
-class WithSlopes(Kernel):
+class Pairwise(ScaledKernel):
+    """A kernel that is known only by its value for one pair of points."""
+
+    shape: Kernel = eqx.field(static=True)
+
+    def compare(self, point: Array, centres: Array) -> Array:
+        offsets = point[:, None] - centres
+        # A formula in the distance has no derivative at 0, and needs none there.
+        equal = jnp.all(offsets == 0, axis=0)
+        values = jax.vmap(self.shape.correlation, 1)(jnp.where(equal[None], 1.0, offsets))
+        return jnp.where(equal, 1.0, values / self.shape.correlation(jnp.zeros(len(point))))
+
+
+class Summed(ScaledKernel):
+    """``share * first + (1 - share) * second``. The length scales are those of the first."""
+
+    second: ScaledKernel
+    logit_share: Scalar
+    first: Kernel = eqx.field(static=True)
+
+    def embed(self, point: Array) -> Array:
+        return jnp.append(point * self.scales, self.second.embed(point))
+
+    def compare(self, point: Array, centres: Array) -> Array:
+        d, share = len(self.log_theta), jax.nn.sigmoid(self.logit_share)
+        first = scaled(self.first, self.log_theta).compare(point[:d], centres[:d])
+        return share * first + (1 - share) * self.second.compare(point[d:], centres[d:])
+
+
+def scaled(kernel: Kernel, log_theta: Float[Array, " d"]) -> ScaledKernel:
+    match kernel:
+        case Sum(first=Sum() as inner):
+            return scaled(inner.first + (inner.second + kernel.second), log_theta)
+        case Sum():
+            # Later terms start shorter, or two of one kind would never part.
+            second = scaled(kernel.second, log_theta + SHORTER_TERM)
+            return Summed(log_theta, second, jnp.zeros(()), kernel.first)
+        case RadialKernel():
+            return Radial(log_theta, kernel)
+        case ProductKernel():
+            return Product(log_theta, kernel)
+    return Pairwise(log_theta, kernel)
+
+
+class WithSlopes(ScaledKernel):
     """A radial kernel between values and derivatives.
 
     A point is followed by the direction of its derivative, or by zeros or nothing for a value.
     """
 
-    name: str = eqx.field(static=True)
+    shape: RadialKernel = eqx.field(static=True)
 
     def embed(self, point: Array) -> Array:
         return jnp.pad(point, (0, 2 * len(self.scales) - len(point))) * jnp.tile(self.scales, 2)
@@ -183,7 +229,7 @@ class WithSlopes(Kernel):
     def compare(self, point: Array, centres: Array) -> Array:
         (place, direction), (places, directions) = jnp.split(point, 2), jnp.split(centres, 2)
         offsets = place[:, None] - places
-        value, slope, curvature = _with_derivatives(self.name, jnp.sum(offsets**2, axis=0))
+        value, slope, curvature = _with_derivatives(self.shape, jnp.sum(offsets**2, axis=0))
         # How fast the squared distance grows along each one's direction.
         own = 2 * jnp.sum(offsets * direction[:, None], axis=0)
         theirs = -2 * jnp.sum(offsets * directions, axis=0)
@@ -192,9 +238,9 @@ class WithSlopes(Kernel):
         return value * (own_value & their_value) + slope * firsts + curvature * own * theirs
 
 
-def _with_derivatives(name: str, squared: Array) -> tuple[Array, Array, Array]:
+def _with_derivatives(shape: RadialKernel, squared: Array) -> tuple[Array, Array, Array]:
     def with_slope(squared: Array) -> tuple[Array, Array]:
-        return jax.jvp(RADIAL_FUNCTIONS[name].function, (squared,), (jnp.ones_like(squared),))
+        return jax.jvp(shape.of_squared, (squared,), (jnp.ones_like(squared),))
 
     (value, slope), (_, curvature) = jax.jvp(with_slope, (squared,), (jnp.ones_like(squared),))
     return value, slope, curvature
