@@ -39,8 +39,11 @@ SAMPLES, CANDIDATES, LARGEST_BATCH = 2**13, 1024, 500
 EXPLORATION = 0.05
 # Real errors have heavier tails than normal ones, so a standard deviation counts this many times.
 HEAVY_TAILS = 2.0
-# A point loses half its worth at this share of the candidates' usual distance from the runs.
-CROWDED = 0.5
+# However sure the model is, this many of the sampled points count as near the tail's edge.
+NEAREST_TO_EDGE = 64
+# In the candidates' usual distance from the runs: a point loses half its worth this near to
+# another, and the covariance is trusted this far.
+CROWDED, TRUSTED = 0.5, 2.0
 # Of the variance that matters. Among points that gain less than this, the emptiest place wins.
 LEAST_GAIN = 1e-9
 # It supplies the covariance for a surrogate or a function that has none.
@@ -120,12 +123,15 @@ def _choose(
     shares = jnp.maximum(interest[rows], priorities[-1]) / variances[rows]
     candidates, usual_gap = scale(points[rows]), jnp.median(to_good[rows])
     covariance = jnp.nan_to_num(surrogate.covariance(points[rows]), posinf=0.0, neginf=0.0)
+    # A very smooth model would claim to learn of the tail from runs that lie far from it.
+    apart = jax.vmap(squared_distances, (0, None))(candidates, candidates.T)
+    covariance *= jnp.exp(-apart / (2 * TRUSTED**2 * usual_gap + EPSILON))
     noises = noises[rows] + 1e-9 * jnp.max(variances[rows])
 
     def add_point(batch: _Batch, _: None) -> tuple[_Batch, Array]:
         totals = jnp.abs(jnp.diag(batch.covariance)) + noises
         gains = shares @ (batch.covariance * (batch.covariance / totals[None])) + LEAST_GAIN
-        # A polynomial's covariance would send every point to the same few corners.
+        # A polynomial's variance does not fall at a run, so it would ask for that one again.
         room = batch.gaps / (batch.gaps + CROWDED**2 * usual_gap + EPSILON)
         best = jnp.argmax(jnp.where(batch.free, clearance[rows] * room * gains, -1.0))
         learned = jnp.outer(batch.covariance[best], batch.covariance[best] / totals[best])
@@ -143,6 +149,8 @@ def _relevance(measure: Measure, values: Array, weights: Array, stds: Array) -> 
         edge = jnp.asarray(measure.limit)
     else:
         edge = quantile(values, weights, 1 - tail)
+    # A model that is all but sure would otherwise single out one or two of the sampled points.
+    stds = jnp.maximum(stds, jnp.sort(jnp.abs(values - edge))[NEAREST_TO_EDGE])
     scores = jnp.clip((values - edge) / stds, -1e4, 1e4)
     if isinstance(measure, FailureProbability | Quantile):
         # The chance of being on the wrong side, for each unit of the variance.

@@ -75,22 +75,22 @@ def prediction_interval(
 ) -> tuple[Array, Array]:
     """One output's low and high ends. They are wider between a grid's levels.
 
-    ``margins`` has an entry for each point: a score if ``scored``, and else in the units of y.
+    Each point has a margin: a score where ``scored``, and elsewhere in the units of y.
     """
-    rows = [margins, grid.allowance(surrogate, points), points]
+    rows = [margins, scored, grid.allowance(surrogate, points), points]
     rows = jnp.column_stack(rows) if is_traced(rows) else np.column_stack(rows)
-    return in_blocks(partial(_ends, surrogate, scored), rows, width(surrogate))
+    return in_blocks(partial(_ends, surrogate), rows, width(surrogate))
 
 
 @compiled()
-def _ends(surrogate: Surrogate, scored: Array, rows: Array) -> tuple[Array, Array]:
+def _ends(surrogate: Surrogate, rows: Array) -> tuple[Array, Array]:
     def at(row: Array) -> Array:
-        margin, allowance, point = row[0], row[1], row[2:]
+        (margin, scored, allowance), point = row[:3], row[3:]
         sides = jnp.array([-1.0, 1.0])
         ends = surrogate.value(point) + sides * margin
         if surrogate.has_variance:
             quantiles = jax.vmap(surrogate.predictive(point).quantile)(sides * margin)
-            ends = jnp.where(scored & jnp.isfinite(margin), quantiles, ends)
+            ends = jnp.where((scored > 0) & jnp.isfinite(margin), quantiles, ends)
         return jnp.where(surrogate.diagnostics.ok, ends + sides * allowance, jnp.nan)
 
     ends = batched_map(at, rows, width(surrogate))
@@ -130,10 +130,11 @@ def _interval(fitted: IntervalSurrogate, level: Scalar, x: Array) -> tuple[Array
         return jax.tree.map(lambda end: jnp.moveaxis(end, 0, x.ndim - 1), ends)
     errors, scored, points = fitted.errors, False, jnp.atleast_2d(x)
     if fitted.held_out_scores is not None:
-        # Scores in new families say nothing of a known one, where the variance is far smaller.
+        # A few families are too few to calibrate a variance, within them or beyond.
         scored = fitted.has_families == 0
         errors = jnp.where(scored, fitted.held_out_scores, errors)
-    margins = jnp.full(len(points), _margins(errors, fitted.weights, fitted.draws, level, "both"))
+    margin = _margins(errors, fitted.weights, fitted.draws, level, "both")
+    margins, scored = jnp.full(len(points), margin), jnp.full(len(points), scored)
     base = fitted.base.with_diagnostics(fitted.diagnostics)
     low, high = prediction_interval(base, fitted.grid, margins, scored, points)
     return low.reshape(x.shape[:-1]), high.reshape(x.shape[:-1])

@@ -39,15 +39,18 @@ def tabulate(
     untested, off_axes = np.zeros(len(x), bool), np.zeros(len(x), bool)
     for output, (name, fitted) in enumerate(zip(runs.output_names, fits, strict=True)):
         beyond, remote = places[pattern_of.flat[output]]
-        validated, scored = fitted.validated, fitted.validated.scores is not None
+        validated = fitted.validated
         draws = np.asarray(validated.draw_of_row)[: fitted.runs]
-        errors = fitted.scores if scored else fitted.errors
+        has_scores = validated.scores is not None and not validated.has_families
+        errors, scored = fitted.scores if has_scores else fitted.errors, np.full(len(x), has_scores)
         inside, outside = _margins(np.asarray(runs.x), errors, level, draws)
         margins = np.where(beyond.any(axis=1), outside, inside)
-        if (within := fitted.scores_within if scored else fitted.errors_within) is not None:
+        if fitted.errors_within is not None:
             known = _in_a_known_family(runs, patterns[pattern_of.flat[output]], x)
-            margin, _ = _margins(np.asarray(runs.x), np.asarray(within), level)
-            margins[known & ~beyond.any(axis=1)] = margin
+            known &= ~beyond.any(axis=1)
+            scored[known] = fitted.scores_within is not None
+            within = fitted.errors_within if fitted.scores_within is None else fitted.scores_within
+            margins[known], _ = _margins(np.asarray(runs.x), np.asarray(within), level)
         margins[remote] = np.inf
         ends = np.array(
             prediction_interval(validated.surrogate, validated.grid, margins, scored, x)

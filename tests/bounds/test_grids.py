@@ -119,10 +119,15 @@ def test_a_known_family_gets_the_errors_of_single_runs():
     model, y = js.ResponseSurface(2), drag(SWEEPS)
     points = np.array([SWEEPS[1], [*HULLS.mean(axis=0), 0.5]])
     found = js.Project.fit(table(SWEEPS, y), model=model).predict(table(points, 0))
-    errors = [
+    single, whole = (
         js.cross_validate(model, SWEEPS, y, groups=g).errors for g in (None, js.families(SWEEPS))
-    ]
-    expected = js.safety_margin(np.transpose(errors), 0.9, "both")
+    )
+    fitted = js.fit(model, SWEEPS, y)
+    own = fitted.variance(SWEEPS, noise=False)
+    noise = fitted.variance(SWEEPS) - own
+    scores = single * np.sqrt(noise - own) / noise  # each held-out error over its std
+    margins = js.safety_margin(np.c_[scores, whole], 0.9, "both")
+    expected = margins * np.array([np.sqrt(fitted.variance(points[0])), 1])
     np.testing.assert_allclose(found.y_high - found.y, expected)
 
 

@@ -19,6 +19,8 @@ from jsurr.runtime.batching import batched_map
 
 # In log theta: a third of the length.
 SHORTER_TERM = 2.2
+# In length scales. Fused arithmetic can leave a point this far from itself.
+SAME_POINT = 1e-12
 # Given M and a, for each parameter p: the sum of M * dK/dp, and the vector dK/dp a.
 Sensitivities = Callable[[Array, Array], tuple[Float[Array, " p"], Float[Array, "n p"]]]
 
@@ -179,7 +181,7 @@ class Pairwise(ScaledKernel):
     def compare(self, point: Array, centres: Array) -> Array:
         offsets = point[:, None] - centres
         # A formula in the distance has no derivative at 0, and needs none there.
-        equal = jnp.all(offsets == 0, axis=0)
+        equal = jnp.all(jnp.abs(offsets) < SAME_POINT, axis=0)
         values = jax.vmap(self.shape.correlation, 1)(jnp.where(equal[None], 1.0, offsets))
         return jnp.where(equal, 1.0, values / self.shape.correlation(jnp.zeros(len(point))))
 
