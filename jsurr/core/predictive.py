@@ -41,6 +41,10 @@ class Predictive(abc.ABC):
     def quantile(self, score: Scalar | float) -> Scalar:
         """The output at the probability ``Phi(score)``. A score of 0 gives the prediction."""
 
+    @abc.abstractmethod
+    def noise_quantile(self, score: Scalar | float) -> Scalar:
+        """``quantile`` if the model were sure of the response. It costs as little as a value."""
+
     def score(self, y: Scalar) -> Scalar:
         """The least z for which y lies between the quantiles at -z and z. It has no gradient."""
         side = jnp.where(y > self.quantile(0.0), 1.0, -1.0)
@@ -68,6 +72,9 @@ class Gaussian(Predictive):
     def quantile(self, score: Scalar | float) -> Scalar:
         return self.mean + jnp.where(score == 0, 0.0, score * safe_sqrt(self.variances.total))
 
+    def noise_quantile(self, score: Scalar | float) -> Scalar:
+        return self.mean + score * safe_sqrt(self.noise_variance)
+
     def score(self, y: Scalar) -> Scalar:
         score = jnp.abs(y - self.mean) / safe_sqrt(self.variances.total)
         return jax.lax.stop_gradient(jnp.where(y == self.mean, 0.0, jnp.fmin(score, LARGEST_SCORE)))
@@ -94,6 +101,9 @@ class Transformed(Predictive):
 
     def quantile(self, score: Scalar | float) -> Scalar:
         return self.function(self.inner.quantile(score))
+
+    def noise_quantile(self, score: Scalar | float) -> Scalar:
+        return self.function(self.inner.noise_quantile(score))
 
 
 @dataclasses.dataclass
@@ -123,6 +133,9 @@ class Mixture(Predictive):
         """The members' mean quantile, which keeps to their range, widened for disagreement."""
         score = score * jnp.sqrt(1 + self._between * safe_reciprocal(self._within.total))
         return weighted_sum(self.weights, [member.quantile(score) for member in self.members])
+
+    def noise_quantile(self, score: Scalar | float) -> Scalar:
+        return weighted_sum(self.weights, [each.noise_quantile(score) for each in self.members])
 
 
 def weighted_sum(weights: Float[Array, " k"], terms: Sequence[Array]) -> Array:
