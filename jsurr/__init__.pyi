@@ -45,6 +45,7 @@ from .inputs.bounded import Triangular as Triangular
 from .inputs.bounded import Truncated as Truncated
 from .inputs.designs import latin_hypercube as latin_hypercube
 from .inputs.designs import sobol_design as sobol_design
+from .inputs.discrete import Integer as Integer
 from .inputs.distributions import Distribution as Distribution
 from .inputs.distributions import Gumbel as Gumbel
 from .inputs.distributions import LogNormal as LogNormal

@@ -9,7 +9,7 @@ import jsurr as js
 MOST_STOREYS = 8
 INPUTS = js.Inputs(
     {
-        "upper_storeys": js.Categorical([1 / MOST_STOREYS] * MOST_STOREYS),  # 0 to 7, in order
+        "upper_storeys": js.Integer(0, MOST_STOREYS - 1),
         "floor_mass": js.Normal(2e5, 2e4),  # kg
         "stiffness": js.LogNormal(1.5e8, 3e7),  # N/m, of each storey
         "strength": js.LogNormal(0.35, 0.07),  # of the first storey, over the building's weight

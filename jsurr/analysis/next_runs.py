@@ -13,15 +13,17 @@ from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
 from jsurr.analysis.predictors import as_predictor, outputs_of, require_finite
 from jsurr.checks.precision import EPSILON
-from jsurr.checks.values import as_count, as_key
+from jsurr.checks.values import as_count, as_key, is_traced
 from jsurr.core.fitting import fit_checked
 from jsurr.core.model import Model
 from jsurr.core.outcomes import Outcomes, sample_outcomes
 from jsurr.core.surrogate import Surrogate, width
 from jsurr.data.arguments import as_runs
 from jsurr.data.padding import pad_runs, padded_size
+from jsurr.data.redundancy import first_equal_row
 from jsurr.data.runs import Runs
 from jsurr.errors import JsurrError
+from jsurr.inputs.discrete import combinations, without_repeats
 from jsurr.inputs.joint import Inputs, as_inputs
 from jsurr.models.ensemble.auto import TUNING_RUNS
 from jsurr.models.gp.kriging import Kriging
@@ -65,6 +67,8 @@ def suggest(
 
     ``surrogate`` was fitted to the runs so far, or is a model to fit to them. ``y`` is one output.
     The points come best first. They keep apart, and away from runs that failed, where y is NaN.
+    None repeats another or a run. So there are fewer than ``n`` if the inputs are all whole numbers
+    or categories, and no more of their combinations are left.
     """
     runs = as_runs(x, y, weights, (surrogate, inputs))
     inputs = as_inputs(inputs).matching(runs.x.shape[1])
@@ -82,8 +86,18 @@ def suggest(
     require_finite(outcomes.values)
     if not (isinstance(fitted, Surrogate) and fitted.has_variance):
         fitted = fit_checked(GUIDE, runs)
-    runs = pad_runs(runs, padded_size(len(runs.x)))
-    return _choose(fitted, runs, points, outcomes, measure, draw_key, n)
+    padded = pad_runs(runs, padded_size(len(runs.x)))
+    chosen = _choose(fitted, padded, points, outcomes, measure, draw_key, n)
+    if is_traced(chosen):
+        return chosen
+    # The sample may have missed the last few points of a small space.
+    chosen = without_repeats(chosen, inputs, runs.x[runs.weights > 0])
+    if not len(chosen):
+        raise JsurrError(
+            f"All {combinations(inputs):.0f} combinations of the inputs have been run, so none is "
+            "left to suggest. Widen an input's range; or if the output is noisy, repeat runs."
+        )
+    return chosen
 
 
 class _Batch(NamedTuple):
@@ -117,11 +131,17 @@ def _choose(
     # From 0, where the nearest run failed, to 1 far from all that did.
     clearance = jnp.maximum(1 - to_good / to_failed, 1e-12)
     interest = clearance * ((1 - EXPLORATION) * targeted + EXPLORATION * overall)
+    # Whole numbers and categories can give a point many times, or one that has been run.
+    firsts = first_equal_row(points, jnp.ones(len(points), bool))
+    is_new = jnp.minimum(to_good, to_failed) > EPSILON
+    interest = jax.ops.segment_sum(interest * is_new, firsts, len(points))
+    is_new &= firsts == jnp.arange(len(points))
 
     # Priority sampling: the candidates' weights sum to the interest of any region, on average.
     priorities, rows = jax.lax.top_k(interest / jax.random.uniform(key, interest.shape), CANDIDATES)
     shares = jnp.maximum(interest[rows], priorities[-1]) / variances[rows]
-    candidates, usual_gap = scale(points[rows]), jnp.median(to_good[rows])
+    candidates, free = scale(points[rows]), is_new[rows]
+    usual_gap = jnp.nanmedian(jnp.where(free, to_good[rows], jnp.nan))
     covariance = jnp.nan_to_num(surrogate.covariance(points[rows]), posinf=0.0, neginf=0.0)
     # A very smooth model would claim to learn of the tail from runs that lie far from it.
     apart = jax.vmap(squared_distances, (0, None))(candidates, candidates.T)
@@ -138,7 +158,7 @@ def _choose(
         gaps = jnp.minimum(batch.gaps, squared_distances(candidates[best], candidates.T))
         return _Batch(batch.covariance - learned, gaps, batch.free.at[best].set(False)), best
 
-    start = _Batch(covariance, to_good[rows], jnp.ones(CANDIDATES, bool))
+    start = _Batch(covariance, to_good[rows], free)
     return points[rows[jax.lax.scan(add_point, start, length=n)[1]]]
 
 

@@ -82,11 +82,17 @@ class Grid(eqx.Module):
 
         return off_axes(points) if self.absent else in_blocks(in_all, points, width(surrogate))
 
-    def typical_error(self, surrogate: Surrogate, x: np.ndarray, columns: list[int]) -> float:
-        """At runs whose values in these columns are drawn afresh, evenly over their range."""
+    def typical_error(
+        self, surrogate: Surrogate, x: np.ndarray, columns: list[int], whole: Bool[np.ndarray, " d"]
+    ) -> float:
+        """At runs whose values in these columns are drawn afresh, evenly over their range.
+
+        The inputs that are ``whole`` numbers stay so.
+        """
         random = np.random.default_rng(0)
         points, low, high = x[random.integers(len(x), size=PROBES)], x.min(axis=0), x.max(axis=0)
         points[:, columns] = random.uniform(low[columns], high[columns], (PROBES, len(columns)))
+        points[:, whole] = np.round(points[:, whole])
         allowance = Grid(self.values, self.counts).allowance(surrogate, points)
         return float(np.sqrt(np.mean(np.square(allowance)))) / ALLOWANCE_PER_ERROR
 

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from jsurr.cli.options import AsJson, Out
-from jsurr.cli.streams import print_table
+from jsurr.cli.streams import print_table, remark
 from jsurr.cli.terminal import check_out, spinner, working
 
 
@@ -25,4 +25,5 @@ def command(
     check_out(out, problem)
     with working() as js, spinner("Spreading the runs"):
         points = js.doe(problem, count, seed=seed)
+    remark(*points.attrs["remarks"])
     print_table(points, as_json, out)

@@ -34,4 +34,5 @@ def command(
 
     if project.runs.inputs is None:
         remark("No input distribution was given, so the points fill the region of the runs.")
+    remark(*points.attrs["remarks"])
     print_table(points, as_json, out)

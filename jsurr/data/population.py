@@ -10,6 +10,7 @@ from jax.scipy.special import ndtr
 from jaxtyping import Array, ArrayLike, Float
 
 from jsurr.data.ties import Ties
+from jsurr.inputs.discrete import Integer, are_whole
 from jsurr.inputs.distributions import Distribution, Uniform
 from jsurr.inputs.joint import Inputs
 from jsurr.inputs.variations import Categorical, Moved
@@ -18,6 +19,8 @@ from jsurr.inputs.variations import Categorical, Moved
 LINKED = 0.5
 # A copula cannot hold an exact relation.
 NEARLY = 0.999
+# A factorial or composite design codes a continuous input as 0, ±1 and ±2.
+LARGEST_CODE = 2
 _LEVELS = np.linspace(0, 1, 17)
 
 
@@ -54,6 +57,8 @@ class TiedInputs(Inputs):
 def population(names: Sequence[str], x: np.ndarray, is_category: np.ndarray) -> Inputs:
     """Each input even over its range; a category or a tied input as it occurs in the runs.
 
+    An input that is a whole number in every run stays one. That does no harm to a continuous input
+    that was only written without decimals.
     Inputs that move together in the runs do so here too, since no run speaks of other mixes.
     """
     ties = Ties.of(x, ~is_category)
@@ -64,6 +69,8 @@ def population(names: Sequence[str], x: np.ndarray, is_category: np.ndarray) -> 
             return Categorical(np.bincount(values.astype(int)) / len(values))
         if ties is not None and ties.tied[column]:
             return Observed(np.quantile(values, _LEVELS))  # pyright: ignore[reportArgumentType]
+        if _is_whole(values):
+            return Integer(values.min(), values.max())
         return Moved(Uniform(0, 1), values.min(), np.ptp(values))
 
     named = {name: distribution(column) for column, name in enumerate(names)}
@@ -74,6 +81,11 @@ def population(names: Sequence[str], x: np.ndarray, is_category: np.ndarray) -> 
     pairs = itertools.combinations(range(len(matrix)), 2)
     correlation = {(free_names[i], free_names[j]): NEARLY * matrix.item(i, j) for i, j in pairs}
     return Inputs(named, correlation) if ties is None else TiedInputs(named, correlation, ties)
+
+
+def _is_whole(values: np.ndarray) -> bool:
+    coded = 0 < values.max() == -values.min() <= LARGEST_CODE
+    return bool(are_whole(values).all() and np.ptp(values) > 0 and not coded)
 
 
 def _are_linked(x: np.ndarray) -> bool:

@@ -23,7 +23,16 @@ class Design(Uniform):
         self.low, self.high = as_interval("Design", low, high)
 
 
-class Categorical(Distribution):
+class Discrete(Distribution):
+    """Its values, or levels, are whole numbers."""
+
+    def ranks(self, values: Array) -> Array:
+        """Spread over each level's probability, so that a fair sample's are even."""
+        offsets = (np.arange(1, values.size + 1) * GOLDEN_RATIO % 1).reshape(values.shape)
+        return self.cdf(values - 1) * offsets + self.cdf(values) * (1 - offsets)
+
+
+class Categorical(Discrete):
     """The levels 0, 1, 2 and so on, with these probabilities. Fit it ``WithCategories``."""
 
     probabilities: Array
@@ -43,11 +52,6 @@ class Categorical(Distribution):
 
     def cdf(self, values: ArrayLike) -> Array:
         return self._edges[jnp.clip(jnp.floor(values).astype(int) + 1, 0, len(self.probabilities))]
-
-    def ranks(self, values: Array) -> Array:
-        """Spread over each level's probability, so that a fair sample's are even."""
-        offsets = (np.arange(1, values.size + 1) * GOLDEN_RATIO % 1).reshape(values.shape)
-        return self.cdf(values - 1) * offsets + self.cdf(values) * (1 - offsets)
 
     def quadrature(self) -> tuple[Array, Array]:
         return jnp.arange(len(self.probabilities), dtype=float), jnp.diff(self._edges)

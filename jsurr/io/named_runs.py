@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,6 +13,7 @@ from jsurr.data.arguments import as_runs
 from jsurr.data.population import population
 from jsurr.data.runs import Runs
 from jsurr.errors import JsurrError
+from jsurr.inputs.discrete import whole_inputs
 from jsurr.inputs.joint import Inputs
 from jsurr.io.frames import Frame, pandas
 
@@ -62,14 +64,22 @@ class NamedRuns:
     def is_category(self) -> np.ndarray:
         return np.array([bool(levels) for levels in self.levels])
 
+    @functools.cached_property
+    def is_whole(self) -> np.ndarray:
+        """For each input, whether it takes whole numbers only."""
+        return whole_inputs(self.population())
+
     def population(self) -> Inputs:
         """The stated distributions, or else ones that cover the runs."""
         return self.inputs or population(self.input_names, np.asarray(self.x), self.is_category)
 
 
-def as_frame(x: Any, names: Sequence[str], levels: Sequence[Sequence[str]]) -> Frame:
-    """Points by name, with each category's level in words."""
+def as_frame(
+    x: Any, names: Sequence[str], levels: Sequence[Sequence[str]], whole: Any = ()
+) -> Frame:
+    """Points by name, with each category's level in words, and integers where ``whole``."""
     columns = zip(names, np.asarray(x).T, levels, strict=True)
-    return pandas().DataFrame(
+    frame = pandas().DataFrame(
         {n: np.array(own)[v.astype(int)] if own else v for n, v, own in columns}
     )
+    return frame.astype(dict.fromkeys(itertools.compress(names, whole), "int64"))

@@ -13,6 +13,7 @@ from typing import Any
 from jsurr.checks.spelling import find_name
 from jsurr.errors import JsurrError
 from jsurr.inputs.bounded import LogUniform, Triangular, Truncated
+from jsurr.inputs.discrete import Integer
 from jsurr.inputs.distributions import Distribution, Gumbel, LogNormal, Normal, Uniform, Weibull
 from jsurr.inputs.joint import Inputs
 from jsurr.inputs.pearson import Beta, Gamma
@@ -22,7 +23,9 @@ from jsurr.io.tables.cells import as_cell, is_level, level_key
 from jsurr.io.tables.roles import MAX_LEVELS
 
 _FAMILIES = (Normal, LogNormal, Uniform, Gumbel, Weibull, Gamma, Beta, Triangular, LogUniform)
-DISTRIBUTIONS: dict[str, type] = {kind.__name__.lower(): kind for kind in (*_FAMILIES, Design)}
+DISTRIBUTIONS: dict[str, type] = {
+    kind.__name__.lower(): kind for kind in (*_FAMILIES, Integer, Design)
+}
 DISTRIBUTIONS["category"] = Categorical
 _TAILS = ["upper", "lower"]
 _INPUT_KEYS = [
@@ -85,6 +88,8 @@ def describe_distribution(distribution: Any) -> str:
         return f"{describe_distribution(distribution.parent)}, cut to run {limits}"
     if isinstance(distribution, Categorical):
         return f"category ({', '.join(f'{p:.3g}' for p in distribution.probabilities)})"
+    if isinstance(distribution, Integer):
+        return f"integer (low {distribution.low:.0f}, high {distribution.high:.0f})"
     settings = ", ".join(f"{key} {value:.6g}" for key, value in vars(distribution).items())
     return f"{type(distribution).__name__.lower()} ({settings})"
 

@@ -13,6 +13,8 @@ from jsurr.workflow.predictions import place_among
 from jsurr.workflow.project import Project
 
 POINTS, COLUMNS = 60, 4
+# A whole-number input gets a mark at each value, unless so many would run together.
+MOST_MARKS = 20
 
 
 def plot_slices(
@@ -36,7 +38,7 @@ def plot_slices(
         along = np.linspace(x[:, j].min(), x[:, j].max(), POINTS)
         if ties is not None and ties.tied[j]:
             line += np.outer(along - x[central, j], ties.direction(j))
-        line[:, j] = np.round(along) if runs.levels[j] else along
+        line[:, j] = np.round(along) if runs.levels[j] or runs.is_whole[j] else along
     flat = points.reshape(-1, len(names))
     values = np.reshape(project.outputs[index].validated.surrogate(flat), (-1, POINTS))
     remote = place_among(runs, present, flat)[1].reshape(-1, POINTS)
@@ -49,7 +51,7 @@ def plot_slices(
         levels, value = runs.levels[j], np.asarray(value)
         far_style, near_style = (
             ({"marker": "o", "linestyle": "", "mfc": face} for face in ("none", "C0"))
-            if levels
+            if levels or (runs.is_whole[j] and np.ptp(x[:, j]) < MOST_MARKS)
             else ({"linestyle": ":"}, {})
         )
         axes.plot(line[:, j], value, color="C0", **far_style)
@@ -64,7 +66,7 @@ def plot_slices(
             )
             axes.margins(x=0.2)
         else:
-            axes.locator_params("x", nbins=3)
+            axes.locator_params("x", nbins=3, integer=bool(runs.is_whole[j]))
     for axes in panels[len(shown) :]:
         axes.remove()
     figure.supylabel(as_label(runs.titled(runs.output_names[index]), 22 * rows), fontsize="medium")

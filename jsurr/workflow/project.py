@@ -47,7 +47,7 @@ from jsurr.workflow.predictions import tabulate
 from jsurr.workflow.settings import Settings, fit_command
 from jsurr.workflow.summary import as_data, as_text
 from jsurr.workflow.tasks import OutputTasks
-from jsurr.workflow.units import compare_with_problem
+from jsurr.workflow.units import compare_with_problem, of_whole_numbers
 
 DEFAULT_MEASURE = "avar:0.9"
 # This gives shares to about 0.01, which is finer than a surrogate's own error in them.
@@ -113,7 +113,7 @@ class Project:
 
         place = "the DataFrame" if is_frame(table) else str(table)
         strays = compare_with_problem(runs, place, problem)
-        runs = dataclasses.replace(runs, remarks=(*runs.remarks, *strays))
+        runs = dataclasses.replace(runs, remarks=(*runs.remarks, *strays, *of_whole_numbers(runs)))
         tasks = OutputTasks(place, runs.output_names, progress)
         tasks.run(lambda output, _: check_output(runs, output, chosen is None))
 
@@ -251,12 +251,20 @@ class Project:
         *,
         seed: int | None = None,
     ) -> Frame:
-        """The next runs for one output. With no distributions, they fill the region of the runs."""
+        """The next runs for one output. With no distributions, they fill the region of the runs.
+
+        If fewer than ``n`` points are left to run, ``attrs["remarks"]`` says so.
+        """
         runs, index = self.runs, self.runs.output(output)
         goal = None if measure is None else parse_measure(measure, runs.tails[index])
         validated, (x, y, *_) = self._tested(index)
         points = suggest(validated.surrogate, x, y, runs.population(), n, goal, key=self._key(seed))
-        return as_frame(points, runs.input_names, runs.levels)
+        table = as_frame(points, runs.input_names, runs.levels, runs.is_whole)
+        exhausted = (
+            f"All but {len(table)} of the inputs' combinations have been run. Here they are."
+        )
+        table.attrs["remarks"] = [exhausted] if len(table) < n else []
+        return table
 
     def optimize(
         self,

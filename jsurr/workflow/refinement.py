@@ -7,7 +7,6 @@ from typing import Any
 
 import jax
 import numpy as np
-import pandas as pd
 from jaxtyping import PRNGKeyArray
 
 from jsurr.analysis.next_runs import suggest
@@ -23,7 +22,9 @@ from jsurr.data.runs import Runs
 from jsurr.errors import JsurrError
 from jsurr.inputs.design_variables import as_design
 from jsurr.inputs.designs import latin_hypercube
+from jsurr.inputs.discrete import are_whole, combinations, whole_inputs, without_repeats
 from jsurr.inputs.joint import Inputs, as_inputs
+from jsurr.io.named_runs import as_frame
 from jsurr.io.tables.columns import read_columns
 from jsurr.io.tables.table import Choices, as_table
 from jsurr.io.writing import as_csv, write_text
@@ -39,7 +40,7 @@ class Refinement:
     y: np.ndarray
     surrogate: Surrogate
     history: dict[int, RiskEstimate]  # by the number of runs, after each batch of this call
-    converged: bool  # False if it stopped at max_runs
+    converged: bool  # False if it stopped at max_runs, or had run every possible point
 
     @property
     def risk(self) -> RiskEstimate:
@@ -81,12 +82,14 @@ def refine(
     model = Auto(inputs) if model is None else as_model(model)
     tolerance, confidence = as_non_negative("tolerance", tolerance), as_confidence(confidence)
     max_runs, batch = as_count("max_runs", max_runs, 5), as_count("batch", batch, 1)
+    max_runs = int(min(max_runs, combinations(inputs)))
     first_runs = max(30, 4 * len(inputs)) if first_runs is None else first_runs
     first_runs = min(as_count("first_runs", first_runs, 5), max_runs)
     # The simulator may change the working folder.
     journal, history = _Journal(Path(path).resolve(), inputs), {}
 
-    journal.run(simulate, latin_hypercube(inputs, first_runs, key=key)[len(journal.y) :])
+    first_points = without_repeats(latin_hypercube(inputs, first_runs, key=key), inputs)
+    journal.run(simulate, first_points[len(journal.y) :])
     # A batch that was cut short is planned again from the runs before it, and comes out the same.
     count = len(journal.y) - (len(journal.y) - first_runs) % batch
     while True:
@@ -110,6 +113,7 @@ class _Journal:
     def __init__(self, path: Path, inputs: Inputs) -> None:
         self.path, self.names = path, [*inputs.names, "y_" if "y" in inputs.names else "y"]
         self.x, self.y = np.zeros((0, len(inputs))), np.zeros(0)
+        self.whole = whole_inputs(inputs)
         if not path.exists():
             self._save()
         elif path.read_bytes() != self._text().encode():
@@ -124,7 +128,10 @@ class _Journal:
                 )
 
     def _text(self) -> str:
-        return as_csv(pd.DataFrame(np.column_stack([self.x, self.y]), columns=pd.Index(self.names)))
+        # A journal that was begun elsewhere may hold fractions, which must not be lost.
+        whole = self.whole & are_whole(self.x).all(axis=0)
+        rows = np.column_stack([self.x, self.y])
+        return as_csv(as_frame(rows, self.names, [()] * len(self.names), whole))
 
     def _save(self) -> None:
         write_text(self.path, self._text())

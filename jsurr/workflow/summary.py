@@ -63,17 +63,22 @@ class Summary:
 
     @functools.cached_property
     def stepped(self) -> dict[str, int]:
-        """How many levels each quantity has that was run on a few."""
-        counts = zip(self.runs.input_names, self.fitted.validated.grid.counts.tolist(), strict=True)
-        named = zip(counts, self.runs.levels, strict=True)
-        return {name: int(count) for (name, count), words in named if count and not words}
+        """How many levels each quantity has that was run on a few, and can lie between them."""
+        runs, counts = self.runs, np.asarray(self.fitted.validated.grid.counts)
+        steps = np.ptp(np.asarray(runs.x)[~np.isnan(self.y)], axis=0)
+        gapless = runs.is_category | (runs.is_whole & (counts == steps + 1))
+        return {
+            runs.input_names[j]: int(counts[j]) for j in np.flatnonzero((counts > 0) & ~gapless)
+        }
 
     @functools.cached_property
     def between_levels(self) -> float:
         """The RMSE to expect between them, in the inputs that have over two."""
         columns = [self.runs.input_names.index(n) for n, count in self.stepped.items() if count > 2]
         validated, x = self.fitted.validated, np.asarray(self.runs.x)[~np.isnan(self.y)]
-        added = validated.grid.typical_error(validated.surrogate, x, columns) if columns else 0.0
+        if not columns:
+            return self.fitted.rmse
+        added = validated.grid.typical_error(validated.surrogate, x, columns, self.runs.is_whole)
         return float(np.hypot(self.fitted.rmse, added))
 
     @property

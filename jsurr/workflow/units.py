@@ -1,5 +1,6 @@
-"""Runs that lie far outside the distributions of the problem file, as they do in other units."""
+"""The runs beside their distributions: in other units than the problem's, or whole numbers."""
 
+import itertools
 from pathlib import Path
 
 import jax
@@ -13,6 +14,20 @@ from jsurr.io.problem_file import describe_distribution
 
 # With this share of the runs far outside, a model of the table is not one of the problem.
 PLAIN_MISMATCH = 0.5
+# Over this many whole numbers, rounding moves an input by too little to mention.
+MANY_STEPS = 100
+
+
+def of_whole_numbers(runs: NamedRuns) -> list[str]:
+    """A remark on the inputs that only their runs mark as such."""
+    coarse = runs.is_whole & (np.ptp(runs.x, axis=0) < MANY_STEPS)
+    if runs.inputs is not None or not coarse.any():
+        return []
+    names = ", ".join(itertools.compress(runs.input_names, coarse))
+    return [
+        f"Taken as whole numbers, as in every run: {names}. If values between them can occur, "
+        "give the distributions with --problem."
+    ]
 
 
 def compare_with_problem(runs: NamedRuns, place: str, problem: str | Path | None) -> list[str]:

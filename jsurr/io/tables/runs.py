@@ -5,11 +5,15 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
+
 from jsurr.checks.spelling import find_name
 from jsurr.checks.values import as_names
 from jsurr.errors import JsurrError
+from jsurr.inputs.discrete import are_whole, whole_inputs
 from jsurr.io.named_runs import NamedRuns
 from jsurr.io.problem_file import ProblemFile, read_problem
+from jsurr.io.tables.column import rows_where
 from jsurr.io.tables.columns import Columns, Source, default_names, read_columns
 from jsurr.io.tables.groups import read_groups
 from jsurr.io.tables.table import Choices, Table, as_table
@@ -80,6 +84,12 @@ def _as_stated(columns: Columns, choices: Choices, problem: ProblemFile) -> Tabl
     table = as_table(
         columns, dataclasses.replace(choices, outputs=outputs), levels, [*problem.outputs]
     )
+
+    inputs = columns.find(problem.inputs.names)
+    for j in np.flatnonzero(whole_inputs(problem.inputs)):
+        for row in rows_where(~are_whole(table.x[:, j])):
+            remedy = "Correct it, or give this input another distribution than integer."
+            inputs[j].reject(row, "is not a whole number", remedy)
 
     spelling = {name.casefold(): name for name in problem.outputs}
     aliases = {column.name: column.alias.casefold() for column in columns.columns}
