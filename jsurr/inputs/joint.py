@@ -16,11 +16,14 @@ from jsurr.checks.precision import EPSILON
 from jsurr.checks.values import as_count, as_floats, as_instance
 from jsurr.errors import JsurrError
 from jsurr.inputs.copula import copula_factor
-from jsurr.inputs.distributions import Distribution
+from jsurr.inputs.distributions import Distribution, Gumbel, LogNormal, Normal, Uniform
 from jsurr.inputs.variations import Design
 from jsurr.numerics.inverses import inverse_upper
 from jsurr.runtime.compiling import compiled
 from jsurr.runtime.rows import in_blocks
+
+# The others search or branch, and in a batch each would do the work of all.
+_CLOSED_FORMS = (Uniform, Normal, LogNormal, Gumbel)
 
 
 def _takes_points(method: Callable[[Any, Any], Array]) -> Callable[..., Array]:
@@ -116,9 +119,7 @@ class Inputs(eqx.Module):
     @_takes_points
     def from_own_scores(self, scores: Any) -> Float[Array, "... d"]:
         """From each input's own normal score, whatever the correlation."""
-        return self._by_column(
-            scores, lambda distribution, column: distribution.from_normal(column)
-        )
+        return _by_column(self.distributions, "from_normal", scores)
 
     def replaced(self, distributions: tuple[Distribution, ...]) -> "Inputs":
         return eqx.tree_at(lambda inputs: inputs.distributions, self, distributions)
@@ -126,12 +127,12 @@ class Inputs(eqx.Module):
     @_takes_points
     def quantiles(self, levels: Any) -> Float[Array, "... d"]:
         """Each input's own quantile, whatever the correlation."""
-        return self._by_column(levels, lambda distribution, column: distribution.quantile(column))
+        return _by_column(self.distributions, "quantile", levels)
 
     @_takes_points
     def levels(self, points: Any) -> Float[Array, "... d"]:
         """The inverse of ``quantiles``."""
-        return self._by_column(points, lambda distribution, column: distribution.ranks(column))
+        return _by_column(self.distributions, "ranks", points)
 
     def matching(self, columns: int) -> "Inputs":
         if columns != len(self):
@@ -151,9 +152,42 @@ class Inputs(eqx.Module):
         """``n`` independent random points."""
         return _sample(self, as_count("n", n, 1), key)
 
-    def _by_column(self, points: Any, convert: Callable[[Distribution, Any], Array]) -> Array:
-        columns = [convert(each, points[..., j]) for j, each in enumerate(self.distributions)]
-        return jnp.stack(columns, axis=-1)
+
+@compiled(1)
+def _by_column(distributions: tuple[Distribution, ...], method: str, points: Array) -> Array:
+    """Each distribution's ``method`` of its own column.
+
+    A family is one batch, so that the program does not grow with every input.
+    """
+
+    def convert(distribution: Distribution, column: Array) -> Array:
+        return getattr(distribution, method)(column)
+
+    def of_family(columns: list[int]) -> Array:
+        members, own = [distributions[j] for j in columns], _at_columns(points, columns)
+        if len(members) == 1:
+            return convert(members[0], own[..., 0])[..., None]
+        stacked = jax.tree.map(lambda *leaves: jnp.asarray(leaves), *members)
+        return jax.vmap(convert, (0, -1), -1)(stacked, own)
+
+    families = _columns_by_family(distributions)
+    by_family = jnp.concatenate([of_family(columns) for columns in families], axis=-1)
+    return _at_columns(by_family, np.argsort(np.concatenate(families)).tolist())
+
+
+def _columns_by_family(distributions: tuple[Distribution, ...]) -> list[list[int]]:
+    """Any distribution with no closed form is a family of its own."""
+    families: dict[Any, list[int]] = {}
+    for column, distribution in enumerate(distributions):
+        kind = type(distribution)
+        families.setdefault(kind if kind in _CLOSED_FORMS else column, []).append(column)
+    return list(families.values())
+
+
+def _at_columns(points: Array, columns: list[int]) -> Array:
+    """A slice, where one will do, costs less than a gather."""
+    first, end = columns[0], columns[0] + len(columns)
+    return points[..., first:end] if columns == list(range(first, end)) else points[..., columns]
 
 
 @compiled(1)

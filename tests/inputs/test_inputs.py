@@ -192,3 +192,15 @@ def correlated(**pairs):
 def test_bad_settings(make, message):
     with pytest.raises(ValueError, match=message):
         make()
+
+
+def test_inputs_of_one_family_keep_their_own_columns_and_parameters():
+    each = [js.Normal(1, 2), js.Uniform(0, 3), js.Normal(-4, 1), js.Gumbel(2, 1), js.Uniform(5, 6)]
+    inputs = js.Inputs(dict(zip("abcde", each, strict=True)))
+    scale = np.sqrt(6) / np.pi
+    gumbel = stats.gumbel_r(2 - np.euler_gamma * scale, scale)
+    known = [stats.norm(1, 2), stats.uniform(0, 3), stats.norm(-4, 1), gumbel, stats.uniform(5, 1)]
+    levels = np.random.default_rng(0).random((16, 5))
+    expected = np.column_stack([own.ppf(levels[:, j]) for j, own in enumerate(known)])
+    np.testing.assert_allclose(inputs.quantiles(levels), expected, rtol=1e-12)
+    np.testing.assert_allclose(inputs.levels(expected), levels, rtol=1e-10)
