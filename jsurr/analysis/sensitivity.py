@@ -217,17 +217,22 @@ def _with_explosions_held(surrogate: Any) -> Any:
     return jax.tree.map(hold, surrogate, is_leaf=_has_moments)
 
 
-@compiled(3, spreads=True)
 def _sobol(surrogate: Any, inputs: Inputs, key: PRNGKeyArray, samples: int) -> Estimate:
     def sampled() -> Estimate:
         return _sampled(plain_sobol, surrogate, inputs, key, samples)
 
     if not isinstance(surrogate, Chaos):
         return sampled()
-    exact = _is_orthonormal(surrogate, inputs)
-    if _has_moments(surrogate):
-        exact &= ~jnp.any(surrogate.moments().held)
-    return jax.lax.cond(exact, lambda: _from_coefficients(surrogate), sampled)
+    return either(_is_exact(surrogate, inputs), lambda: _from_coefficients(surrogate), sampled)
+
+
+@compiled(light=True)
+def _is_exact(chaos: Chaos, inputs: Inputs) -> Array:
+    """Whether its coefficients give its shares under these inputs."""
+    exact = _is_orthonormal(chaos, inputs)
+    if _has_moments(chaos):
+        exact &= ~jnp.any(chaos.moments().held)
+    return exact
 
 
 def _is_orthonormal(chaos: Chaos, inputs: Inputs) -> Array:
@@ -243,6 +248,7 @@ def _is_orthonormal(chaos: Chaos, inputs: Inputs) -> Array:
     return jnp.all(jnp.stack(same))
 
 
+@compiled(light=True)
 def _from_coefficients(chaos: Chaos) -> Estimate:
     if chaos.output_shape:
         return jax.vmap(_from_coefficients)(chaos)
