@@ -1,4 +1,5 @@
 import ctypes
+import gc
 import os
 import shutil
 import subprocess
@@ -16,12 +17,31 @@ from jsurr.cli.main import app
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 # Compiling is most of the tests' time, and these make it four times faster. Run
 # `XLA_FLAGS= pytest` to test the programs exactly as users get them.
-QUICK_COMPILATION = "--xla_backend_optimization_level=0"
+QUICK_COMPILATION = "--xla_backend_optimization_level=0 --xla_cpu_parallel_codegen_split_count=1"
 if jax.__version_info__ < (0, 11):
     QUICK_COMPILATION += " --xla_cpu_use_fusion_emitters=false"
 os.environ.setdefault("XLA_FLAGS", QUICK_COMPILATION)
 js.enable_x64()
 jax.config.update("jax_numpy_rank_promotion", "raise")
+# Tracing makes many objects that stay alive, and the collector would search them over and over.
+gc.set_threshold(20_000)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config, items):
+    """Tests of one folder need the same programs, so one worker runs them all and compiles once."""
+    for item in items:
+        if not item.get_closest_marker("xdist_group"):
+            top, folder, *_ = item.path.relative_to(config.rootpath).parts
+            item.add_marker(pytest.mark.xdist_group(folder if top == "tests" else "doctests"))
+    # The contract's many short groups come last, so that the workers end together.
+    items.sort(key=lambda item: item.path.name == "test_contract.py")
+
+
+@pytest.fixture
+def optimised(monkeypatch):
+    """Compiles jsurr's programs as users get them, for a test that mostly waits for them to run."""
+    monkeypatch.setenv("XLA_FLAGS", "")
 
 
 @pytest.fixture(scope="session")

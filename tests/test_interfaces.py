@@ -13,7 +13,6 @@ import jsurr as js
 from jsurr.sklearn import SurrogateRegressor
 from jsurr.workflow.outputs import MODELS
 
-pytestmark = pytest.mark.xdist_group("interfaces")
 RANDOM = np.random.default_rng(3)
 X, POINTS = RANDOM.random((20, 3)), RANDOM.uniform(0.2, 0.8, (5, 3))
 SMOOTH = np.sin(2 * X[:, 0]) + X[:, 1]

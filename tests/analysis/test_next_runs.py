@@ -5,7 +5,6 @@ from scipy.spatial.distance import cdist, pdist
 
 import jsurr as js
 
-pytestmark = pytest.mark.xdist_group("next runs")
 SQUARE = js.Inputs({"a": js.Uniform(0, 1), "b": js.Uniform(0, 1)})
 X = np.random.default_rng(0).random((30, 2))
 

@@ -5,7 +5,6 @@ from scipy import stats
 import jsurr as js
 from jsurr.analysis.goals import Limit, parse_limit
 
-pytestmark = pytest.mark.xdist_group("optimize")
 INPUTS = js.Inputs({"a": js.Design(0, 2), "load": js.Normal(0, 1), "b": js.Design(0, 2)})
 X = np.random.default_rng(0).uniform([0, -3.5, 0], [2, 3.5, 2], (60, 3))
 DEPTH = stats.norm.pdf(stats.norm.ppf(0.9)) / 0.1

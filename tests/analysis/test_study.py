@@ -4,7 +4,6 @@ import pytest
 import jsurr as js
 from jsurr.analysis.study import portfolio
 
-pytestmark = pytest.mark.xdist_group("study")
 RANDOM = np.random.default_rng(0)
 X = RANDOM.random((7, 1))
 Y = np.exp(2 * X[:, 0]) + 0.05 * RANDOM.normal(size=7)

@@ -10,7 +10,6 @@ import pytest
 
 import jsurr as js
 
-pytestmark = pytest.mark.xdist_group("grids")
 RANDOM = np.random.default_rng(0)
 SQUARE = js.Inputs(dict.fromkeys("ab", js.Uniform(0, 1)))
 PLANE = js.ResponseSurface(1)

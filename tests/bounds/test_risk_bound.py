@@ -7,7 +7,6 @@ import pytest
 
 import jsurr as js
 
-pytestmark = pytest.mark.xdist_group("risk bound")
 TRUSS = js.problems.truss
 PCE, TRUTH = js.PCE(TRUSS.inputs), TRUSS.reference
 PAIR = js.Inputs({"a": js.Normal(0, 1), "b": js.Normal(0, 1)})

@@ -10,7 +10,6 @@ from scipy.stats import qmc
 import jsurr as js
 from jsurr.data.redundancy import without_copies
 
-pytestmark = pytest.mark.xdist_group("risk bound")
 PAIR = js.Inputs({"a": js.Normal(0, 1), "b": js.Normal(0, 1)})
 PLANE, ABOVE_1 = js.PCE(PAIR, 1), js.FailureProbability(1.0)
 RANDOM = np.random.default_rng(0)

@@ -7,7 +7,6 @@ import pytest
 
 import jsurr as js
 
-pytestmark = pytest.mark.xdist_group("decisions")
 PROBLEM = """
 outputs = ["mass", "stress"]
 inputs."=size" = { distribution = "design", low = 0, high = 4 }

@@ -68,7 +68,6 @@ def test_the_truss_from_design_to_export(jsurr, exported, tmp_path, monkeypatch)
         np.testing.assert_allclose(found[:, 0], table.deflection, rtol=0, atol=1e-8 * y.std())
 
 
-@pytest.mark.xdist_group("names")
 class TestAwkwardNames:
     names = ("<b>x</b>", "$a_1$", 'a"*/', "応力??/\\", "=1+1")
     levels = ("<i>", "@cmd", "$b$")

@@ -4,8 +4,6 @@ import pytest
 
 import jsurr as js
 
-pytestmark = pytest.mark.xdist_group("predictions")
-
 
 def runs(count, seed):
     a, b, noise = np.random.default_rng(seed).normal(size=(3, count))
