@@ -38,10 +38,11 @@ def pytest_collection_modifyitems(config, items):
     items.sort(key=lambda item: item.path.name == "test_contract.py")
 
 
-@pytest.fixture
-def optimised(monkeypatch):
-    """Compiles jsurr's programs as users get them, for a test that mostly waits for them to run."""
-    monkeypatch.setenv("XLA_FLAGS", "")
+@pytest.fixture(autouse=True)
+def optimise_where_marked(request, monkeypatch):
+    """jsurr reads the flags for each program, and sets the options that they leave out."""
+    if request.node.get_closest_marker("optimised"):
+        monkeypatch.setenv("XLA_FLAGS", "")
 
 
 @pytest.fixture(scope="session")

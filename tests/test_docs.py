@@ -35,7 +35,15 @@ def test_the_pipeline_example_checks_its_own_gradients(capsys):
     assert "match finite differences" in capsys.readouterr().out
 
 
-@pytest.mark.parametrize("name", ["sensitivity", "next_runs", "design"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "sensitivity",
+        # It needs the programs that the tests of `refine` have just compiled.
+        pytest.param("next_runs", marks=pytest.mark.xdist_group("refine")),
+        pytest.param("design", marks=pytest.mark.optimised),
+    ],
+)
 def test_each_decision_example_draws_its_plot(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     runpy.run_path(str(ROOT / "examples" / "decisions" / f"{name}.py"))

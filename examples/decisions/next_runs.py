@@ -7,7 +7,8 @@ import jsurr as js
 
 js.enable_x64()
 system, failure = js.problems.four_branch, js.FailureProbability(3.0)
-result = js.refine(system, system.inputs, failure, "runs.csv", max_runs=60, model=js.Kriging())
+model = js.Kriging("matern52")
+result = js.refine(system, system.inputs, failure, "runs.csv", max_runs=60, model=model)
 print(result.risk)
 
 grid = np.stack(np.meshgrid(*[np.linspace(-4, 4, 150)] * 2), axis=-1)

@@ -41,6 +41,7 @@ def test_runs_that_leave_no_doubt_still_give_distinct_points(y):
     assert pdist(suggest(X, y)).min() > 0.02
 
 
+@pytest.mark.xdist_group("refine")
 class TestRefine:
     system, failure = js.problems.four_branch, js.FailureProbability(3.0)
 

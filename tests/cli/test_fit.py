@@ -24,7 +24,14 @@ def test_the_truss_as_a_process_with_the_default_compiler(tmp_path):
     options = ["--problem", TRUSS.with_name("problem.toml"), "--measure", "avar:0.9"]
     command = [sys.executable, "-m", "jsurr", "fit", TRUSS, *options, "--save", saved]
     result = subprocess.run(command, capture_output=True, text=True, env=settings, check=True)
-    for phrase in ("leave-one-out", "Kriging", "weight", "holds", "these 80 runs only"):
+    for phrase in (
+        "Model in use: Auto",
+        "leave-one-out",
+        "Kriging",
+        "weight",
+        "holds",
+        "these 80 runs only",
+    ):
         assert phrase in result.stdout
     assert "% deflection: Kriging" in result.stderr
     assert any(cache.iterdir())
