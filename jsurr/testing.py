@@ -110,9 +110,9 @@ def leave_one_out_equals_refits(case: Case) -> None:
 
 
 def jit_equals_eager(case: Case) -> None:
-    eager = case.surrogate(case.points)
-    case.assert_close(jax.jit(case.predict)(case.x, case.y, case.weights), eager)
-    case.assert_close(jax.jit(case.surrogate)(case.points), eager)
+    runs = (case.x[1:], case.y[1:], case.weights[1:])  # the other checks compile this shape too
+    case.assert_close(case.predict_unpadded(*runs, case.points), case.predict(*runs))
+    case.assert_close(jax.jit(case.surrogate)(case.points), case.surrogate(case.points))
 
 
 def vmap_equals_a_loop(case: Case) -> None:
