@@ -6,7 +6,7 @@ from typing import Any
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, PRNGKeyArray
+from jaxtyping import Array
 
 from jsurr.bounds.covering import check_coverage, check_units
 from jsurr.bounds.margin import margin
@@ -23,7 +23,7 @@ from jsurr.core.wrapper import Shifted
 from jsurr.data.folds import as_folds
 from jsurr.data.runs import Runs
 from jsurr.errors import JsurrError
-from jsurr.inputs.design_variables import as_design, at_design
+from jsurr.inputs.design_variables import as_design
 from jsurr.inputs.joint import Inputs, as_inputs, inputs_within
 from jsurr.risk.measure import Measure
 from jsurr.risk.probabilities import Probability
@@ -51,13 +51,10 @@ def tail_data_under(
     runs: Runs,
     inputs: Inputs,
     measures: Sequence[Measure],
-    samples: int,
-    key: PRNGKeyArray,
+    sample: tuple[Array, Outcomes],
     design: Array | None = None,
 ) -> TailData:
     """For measures of one tail. Each step is compiled apart, so most survive a change of model."""
-    real = inputs if design is None else at_design(inputs, design)
-    sample = sample_outcomes(validated.surrogate, real, measures, samples, key)
     seen = collect_tail_data(validated, runs, measures[0].sign, *sample)
     if design is not None:
         seen = of_similar_runs(seen, measures)
@@ -117,8 +114,9 @@ class Calibrated(ModelOfRuns[CalibratedSurrogate]):
             seen = seen._replace(diagnostics=found)
         else:
             as_design(inputs, None)
-            key = jax.random.key(0)
-            seen = tail_data_under(validated, runs, inputs, [self.criterion], SAMPLES, key)
+            measures, key = [self.criterion], jax.random.key(0)
+            sample = sample_outcomes(validated.surrogate, inputs, measures, SAMPLES, key)
+            seen = tail_data_under(validated, runs, inputs, measures, sample)
         level = (self.criterion.tail_share(*seen.outcomes.pooled()), jnp.asarray(self.confidence))
         shift = sign * margin(seen, *level).total
         return CalibratedSurrogate(check_support(seen, *level), validated.surrogate, shift)

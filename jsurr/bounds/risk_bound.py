@@ -27,6 +27,7 @@ from jsurr.checks.values import as_choice, as_confidence, as_key, as_names, is_t
 from jsurr.core.diagnostics import Failure
 from jsurr.core.fitting import as_model, fit_checked
 from jsurr.core.model import Model
+from jsurr.core.outcomes import Outcomes, sample_outcomes, with_noise
 from jsurr.core.outputs import needs_of_refits, over_outputs
 from jsurr.core.padding import pad
 from jsurr.core.surrogate import Surrogate
@@ -38,7 +39,7 @@ from jsurr.data.runs import Runs, fill_absent
 from jsurr.data.stand_ins import without_stand_ins
 from jsurr.data.ties import reject_unstated_ties
 from jsurr.errors import JsurrError
-from jsurr.inputs.design_variables import as_design
+from jsurr.inputs.design_variables import as_design, at_design
 from jsurr.inputs.joint import Inputs, as_inputs
 from jsurr.numerics.scaling import safe_sqrt
 from jsurr.risk.confidence import sample_bound
@@ -202,13 +203,16 @@ def bound_risks(
     design: Array | None = None,
 ) -> list[RiskEstimate]:
     runs = pad_runs(runs, validated.errors.shape[-1])
+    real = inputs if design is None else at_design(inputs, design)
 
     def for_output(validated: ValidatedFit, own: Runs) -> list[RiskEstimate]:
         found = {}
         for tail in {measure.tail for measure in measures}:
             alike = [measure for measure in measures if measure.tail == tail]
-            seen = tail_data_under(validated, own, inputs, alike, samples, key, design)
-            found[tail] = iter(_from_sample(seen, alike, confidence))
+            sample = sample_outcomes(validated.surrogate, real, alike, samples, key)
+            seen = tail_data_under(validated, own, inputs, alike, sample, design)
+            expected = with_noise(validated.surrogate, alike[0].sign, *sample)
+            found[tail] = iter(_from_sample(seen, expected, alike, confidence))
         return [next(found[measure.tail]).under(inputs) for measure in measures]
 
     return over_outputs(for_output, runs.y.shape[1:], validated, runs)
@@ -233,7 +237,13 @@ def bound_by_rows(
 
 
 @compiled(light=True)
-def _from_sample(seen: TailData, measures: list[Measure], confidence: Scalar) -> list[RiskEstimate]:
+def _from_sample(
+    seen: TailData, expected: Outcomes, measures: list[Measure], confidence: Scalar
+) -> list[RiskEstimate]:
+    """The estimate is of the ``expected`` outcomes, which have the noise.
+
+    The bound starts from the surrogate without it, since the held-out errors have it too.
+    """
     score, freedom = ndtri(1 - SAMPLING_SHARE * (1 - confidence)), REPLICATES - 1
     # Wallace's approximation to Student's quantile.
     student = jnp.sqrt(freedom * jnp.expm1(score**2 / (freedom - 0.5)))
@@ -253,7 +263,9 @@ def _from_sample(seen: TailData, measures: list[Measure], confidence: Scalar) ->
         # Independent errors add as squares. Half of the margin is taken to be for chance.
         chance = (steps[2] - steps[0]) / 2
         upper = steps[2] - chance + safe_sqrt(chance**2 + (student * error) ** 2)
-        return RiskEstimate.of(measure, [*steps, upper], confidence, support)
+        estimate = expected.evaluate(measure)
+        levels = [jnp.maximum(level, estimate) for level in (*steps[1:], upper)]
+        return RiskEstimate.of(measure, [estimate, *levels], confidence, support)
 
     return [bound(measure) for measure in measures]
 

@@ -28,7 +28,7 @@ class RiskEstimate(Readable):
     mean it lies below the estimate, and the parts are negative.
     """
 
-    estimate: Array  # where there is no bound, the runs do not support this either
+    estimate: Array  # with the noise; where there is no bound, the runs do not support it either
     upper: Array  # infinite where the runs support no bound; the parts are then NaN
     surrogate_error: Array  # from the held-out errors, and how they may grow beyond the runs
     model_selection: Array  # from how refits that choose and tune afresh disagree

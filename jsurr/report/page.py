@@ -21,7 +21,7 @@ from jsurr.io.writing import check_destination, write_text
 from jsurr.report import verdict
 from jsurr.report.sensitivity import plot_sensitivity
 from jsurr.report.slices import plot_slices
-from jsurr.report.tails import plot_tails
+from jsurr.report.tails import WithNoise, plot_tails
 from jsurr.report.validation import plot_validation
 from jsurr.workflow.project import Project
 from jsurr.workflow.settings import as_options
@@ -101,6 +101,13 @@ def _section(
     lines += [(shares.reason, True)] if shares.reason and shares.variance > 0 else []
 
     curves: dict[str, Any] = {"model in use, held out": (y - np.nan_to_num(fitted.errors))}
+    # A closer fit has too little noise to show.
+    noisy = (
+        fitted.validated.surrogate.has_variance and fitted.rmse > verdict.CLOSE_FIT * summary.spread
+    )
+    curves |= (
+        {"model in use, with its noise": WithNoise(fitted.validated.surrogate)} if noisy else {}
+    )
     curves |= {"conservative fit": safe.surrogate} if safe else {}
     leading = [runs.input_names[j] for j, _ in shares.ranking[:MOST_SLICES]]
     plots = {

@@ -1,11 +1,13 @@
 """The distribution of the runs beside those of the predictions."""
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 
+from jsurr.core.outcomes import Outcomes, with_noise
+from jsurr.core.surrogate import Surrogate
 from jsurr.data.arguments import as_runs
 from jsurr.errors import JsurrError
 from jsurr.report.figures import as_label, figure_or_new
@@ -13,6 +15,20 @@ from jsurr.risk.tails import AVaR
 from jsurr.runtime.compiling import compiled
 
 LEVELS = np.linspace(0.0, 0.995, 200)
+# The runs are repeated up to about this many, each time with other scores of the noise.
+NOISY_POINTS = 512
+
+
+class WithNoise(NamedTuple):
+    """A curve of a surrogate's predictions plus its noise."""
+
+    surrogate: Surrogate
+
+    def sample(self, x: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        rows = np.tile(np.arange(len(x)), -(-NOISY_POINTS // len(x)))
+        plain = Outcomes(np.asarray(self.surrogate(x))[None, rows], weights[None, rows])
+        values, shares = with_noise(self.surrogate, 1.0, x[None, rows], plain)
+        return np.ravel(values), np.ravel(shares)
 
 
 def plot_tails(
@@ -37,17 +53,23 @@ def plot_tails(
         raise JsurrError(f"y has shape {y.shape}. Plot one output at a time.")
     present = (weights > 0) & ~np.isnan(y.ravel())
     x, y, weights = x[present], y.ravel()[present], weights[present]
-    predicted: Any = (s(x) if callable(s) else np.asarray(s)[present] for s in named.values())
-    samples = [y, *map(np.ravel, predicted)]
-    if any(len(sample) != len(y) for sample in samples):
-        raise JsurrError("A surrogate has several outputs. Pass lambda x: surrogate(x)[:, 0].")
+
+    def weighted_sample(source: Any) -> tuple[np.ndarray, np.ndarray]:
+        if isinstance(source, WithNoise):
+            return source.sample(x, weights)
+        values = np.ravel(source(x) if callable(source) else np.asarray(source)[present])
+        if len(values) != len(y):
+            raise JsurrError("A surrogate has several outputs. Pass lambda x: surrogate(x)[:, 0].")
+        return values, weights
+
+    samples = [(y, weights), *map(weighted_sample, named.values())]
 
     figure = figure_or_new(figure, 8.5, 3.3)
     functions, averages, excess = figure.subplots(1, 3)
-    curves = [np.asarray(_averages(sample, weights, tail)) for sample in samples]
+    curves = [np.asarray(_averages(*sample, tail)) for sample in samples]
     for index, (sample, curve) in enumerate(zip(samples, curves, strict=True)):
         style = {"color": f"C{index - 1}"} if index else {"color": "black", "linewidth": 2.5}
-        functions.ecdf(sample, weights, **style)
+        functions.ecdf(*sample, **style)
         averages.plot(LEVELS, curve, **style)
         excess.plot(LEVELS, curve - curves[0], **style)
     label = as_label(name, 26)
