@@ -25,8 +25,8 @@ from jsurr.data.runs import Runs
 from jsurr.errors import JsurrError
 from jsurr.inputs.discrete import combinations, without_repeats
 from jsurr.inputs.joint import Inputs, as_inputs
-from jsurr.models.ensemble.auto import TUNING_RUNS
 from jsurr.models.gp.kriging import Kriging
+from jsurr.models.gp.tuning import TUNING_RUNS
 from jsurr.numerics.distances import squared_distances
 from jsurr.numerics.scaling import Scaling, safe_sqrt
 from jsurr.risk.measure import Measure, as_measure

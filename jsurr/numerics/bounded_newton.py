@@ -52,6 +52,16 @@ class _Search(NamedTuple):
     stalls: Scalar
 
 
+def newton_step(local: Quadratic, point: Array, box: Box, radius: Scalar) -> Float[Array, " k"]:
+    """In the coordinates that no bound holds back, and at most ``radius`` in each."""
+    free = box.free(point, local.gradient)
+    gradient = jnp.where(free, local.gradient, 0.0)
+    # Damping by the gradient holds each coordinate's step to about the radius.
+    damping = jnp.diag(jnp.abs(gradient) / radius + RIDGE)
+    system = jnp.where(jnp.outer(free, free), local.curvature, 0.0) + damping
+    return jnp.clip(-solve_cholesky(cholesky(system), gradient), -radius, radius)
+
+
 def _secant_update(curvature: Array, step: Array, change: Array) -> Array:
     """Powell's damped BFGS update: it corrects the guess along the last step."""
     expected = curvature @ step
@@ -81,14 +91,9 @@ def _descend(
         wider = jnp.minimum(2 * search.radius, MAX_RADIUS)
         radius = jnp.where(better, wider, jnp.max(jnp.abs(step)) / 3)
 
-        free = box.free(point, local.gradient)
-        gradient = jnp.where(free, local.gradient, 0.0)
-        # Damping by the gradient holds each coordinate's step to about the radius.
-        damping = jnp.diag(jnp.abs(gradient) / radius + RIDGE)
-        system = jnp.where(jnp.outer(free, free), local.curvature, 0.0) + damping
-        step = jnp.clip(-solve_cholesky(cholesky(system), gradient), -radius, radius)
+        step = newton_step(local, point, box, radius)
         stalls = search.stalls + (~better & (search.gain < NOISE_GAIN))
-        gain = jnp.where(stalls < MAX_STALLS, jnp.abs(step @ gradient), 0.0)
+        gain = jnp.where(stalls < MAX_STALLS, jnp.abs(step @ local.gradient), 0.0)
         return _Search(point, local, step, radius, gain, search.evaluations + 1, stalls)
 
     def unfinished(search: _Search) -> Array:

@@ -26,10 +26,11 @@ from jsurr.io.named_runs import NamedRuns
 from jsurr.io.problem_file import DISTRIBUTIONS
 from jsurr.kernels import PRODUCTS, RADIAL
 from jsurr.models.ensemble.blend import Blend
+from jsurr.models.gp.classifier import Chance
 from jsurr.models.gp.inducing import InducedSurrogate, SparseProcess
 from jsurr.models.gp.kernel_runs import Frame, KernelSum
 from jsurr.models.gp.posterior import KrigingSurrogate
-from jsurr.models.gp.scaled_kernels import Interacting, Product, Radial, Summed, WithSlopes
+from jsurr.models.gp.scaled_kernels import Interacting, Product, Radial, Ridged, Summed, WithSlopes
 from jsurr.models.gp.warped_kriging import WarpedSurrogate
 from jsurr.models.polynomial.basis import GradedBasis, Recurrence, SparseBasis
 from jsurr.models.polynomial.chaos_moments import Reach
@@ -50,6 +51,7 @@ _TYPES: dict[str, type] = {
     "blend": Blend,
     "calibrated": CalibratedSurrogate,
     "certificate": Certificate,
+    "chance": Chance,
     "chaos": Chaos,
     "conservative": ConservativeSurrogate,
     "conservative_fit": ConservativeFit,
@@ -78,6 +80,7 @@ _TYPES: dict[str, type] = {
     "rbf": RBFSurrogate,
     "reach": Reach,
     "recurrence": Recurrence,
+    "ridged_kernel": Ridged,
     "scaling": Scaling,
     "scatter": Scatter,
     "settings": Settings,

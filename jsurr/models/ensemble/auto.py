@@ -14,11 +14,10 @@ from jsurr.models.ensemble.blend import Blend, usable
 from jsurr.models.ensemble.weighting import merits, normalised
 from jsurr.models.gp.inducing import Inducing
 from jsurr.models.gp.kriging import Kriging
+from jsurr.models.gp.tuning import TUNING_RUNS
 from jsurr.models.gp.warped_kriging import WarpedKriging
 from jsurr.models.polynomial.sparse_pce import SparsePCE
 
-# Tuning costs about a hundred factorisations, and gains little from more runs than these.
-TUNING_RUNS = 1250
 # Beyond this, exact kernel models take minutes and gigabytes.
 MOST_EXACT_RUNS = 3000
 # Beyond this, a second warped member doubles the time for little gain.

@@ -39,6 +39,8 @@ class KernelRuns(NamedTuple):
     dropped: Float[Array, " k"]  # 1 for each zero column
     noise: Float[Array, " n"] | None  # its variance, if known
     informative: Bool[Array, " d"]
+    pattern: Float[Array, " n"]  # each row's unknown noise, in nuggets
+    sides: Float[Array, " n"]  # 1 if the truth is above the value, -1 if below, and else 0
 
     @property
     def size(self) -> Scalar:
@@ -63,7 +65,8 @@ class KernelRuns(NamedTuple):
         trend, _, kept = orthonormalise(self.trend[rows], self.present[rows].astype(float))
         noise = None if self.noise is None else self.noise[rows]
         chosen = (self.points[rows], self.values[rows], self.present[rows])
-        return KernelRuns(*chosen, trend, jnp.where(kept, 0.0, 1.0), noise, self.informative)
+        rest = (noise, self.informative, self.pattern[rows], self.sides[rows])
+        return KernelRuns(*chosen, trend, jnp.where(kept, 0.0, 1.0), *rest)
 
     def diagnose(self, residuals: Float[Array, " n"], must_interpolate: Array) -> Diagnostics:
         points, present = self.points[: len(residuals)], self.present[: len(residuals)]
@@ -123,7 +126,8 @@ def standardise(
     used = float(trend is not None)
     columns = jnp.where(present[:, None], used * columns, 0.0)
     values, dropped = jnp.where(present, values, 0.0), jnp.where(kept, 1 - used, 1.0)
-    runs = KernelRuns(points, values, present, columns, dropped, noise, informative)
+    even, exact = jnp.ones_like(values), jnp.zeros_like(values)
+    runs = KernelRuns(points, values, present, columns, dropped, noise, informative, even, exact)
     return Frame(x_scaling, y_scaling, basis, used * transform), runs
 
 

@@ -128,7 +128,7 @@ class Kriging(ModelOfRuns[KrigingSurrogate]):
     def screening_error(
         self, fitted: KrigingSurrogate, x: Array, y: Array, weights: Array
     ) -> Array:
-        return fitted.screening_error(fitted.frozen_errors(), weights)
+        return fitted.screening_error(fitted.frozen_leave_one_out()[0], weights)
 
     def _tune(self, runs: KernelRuns, scaling: Scaling) -> Parameters:
         def parameters(log_theta: Array | float, log_nugget: Scalar | float) -> Parameters:
@@ -137,7 +137,8 @@ class Kriging(ModelOfRuns[KrigingSurrogate]):
             if self.nugget is not None:
                 log_nugget = jnp.log(self.nugget + math.exp(2 * LOG_NUGGET_BOUNDS[0]))
             kernel = self._kernel(jnp.full(scaling.unit.shape, log_theta))
-            return Parameters(kernel, jnp.asarray(log_nugget, float))
+            size = jnp.asarray(log_nugget, float)
+            return Parameters(kernel, *((size, None) if self.noise_std is None else (None, size)))
 
         def start(total_theta: float, nugget: float) -> Parameters:
             log_nugget = math.log(nugget) if self.noise_std is None else 0.0

@@ -87,7 +87,7 @@ class KrigingSurrogate(Process):
             centres=parameters.kernel.centres(runs.points),
             amplitudes=fit.amplitudes,
             trend_coefficients=frame.transform @ fit.trend_coefficients,
-            nugget=jnp.exp(parameters.log_nugget) * (runs.noise is None),
+            nugget=jnp.exp(-jnp.inf if parameters.log_nugget is None else parameters.log_nugget),
             process_variance=fit.variance * safe_reciprocal(frame.y_scaling.inverse_spread) ** 2,
             inflation=(1 + tuned / runs.size) ** INFLATION_POWER,
             present=runs.present.astype(float),
@@ -99,12 +99,13 @@ class KrigingSurrogate(Process):
     def unexplained(self, trend: Float[Array, " k"], whitened: Float[Array, " n"]) -> Array:
         return solve_lower(self.trend_factor, trend - whitened @ self.whitened_trend)
 
-    def frozen_errors(self) -> Float[Array, " n"]:
-        """Leave-one-out errors with no retuning, which makes them too small."""
+    def frozen_leave_one_out(self) -> tuple[Float[Array, " n"], Float[Array, " n"]]:
+        """The errors and their variances with no retuning, which makes them too small."""
         root = inverse_upper(self.factor.T)
         along_trend = solve_lower(self.trend_factor, (root @ self.whitened_trend).T)
         precisions = jnp.sum(root**2, axis=1) - jnp.sum(along_trend**2, axis=0)
-        return self.frame.y_scaling.unit * self.amplitudes * safe_reciprocal(precisions)
+        shares = safe_reciprocal(precisions)
+        return self.frame.y_scaling.unit * self.amplitudes * shares, self.process_variance * shares
 
     def screening_error(self, errors: Array, weights: Array) -> Scalar:
         """The RMSE of frozen errors, raised for what was tuned on the same runs."""

@@ -3,6 +3,7 @@
 import abc
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Self
 
 import equinox as eqx
@@ -80,22 +81,56 @@ class Radial(ScaledKernel):
     def matrix(self, points: Array) -> Array:
         return self.shape.of_squared(self.distances(points))
 
-    def linearise(self, points: Array) -> tuple[Array, Sensitivities]:
-        distances, function = self.distances(points), self.shape.of_squared
-        matrix, slopes = jax.jvp(function, (distances,), (jnp.ones_like(distances),))
+    def moves(self, points: Float[Array, "n d"]) -> list[list[tuple[Array, Array]]]:
+        """For each kind of parameter, pairs of embedded coordinates and their derivatives in it."""
+        embedded = points * self.scales[None]
+        return [[(embedded, embedded / 2)]]
 
-        def weighted_spreads(matrix: Array, vector: Array) -> Float[Array, "n d"]:
-            """``sum_m matrix_im vector_m theta_j (x_ij - x_mj)^2``, by one matrix product."""
-            x, weight = points, vector[:, None]
-            sums = matrix @ jnp.hstack([weight, weight * x, weight * x**2])
-            total, first, second = jnp.split(sums, [1, 1 + x.shape[1]], axis=1)
-            return (x**2 * total - 2 * x * first + second) * jnp.exp(self.log_theta)[None]
+    def linearise(self, points: Array) -> tuple[Array, Sensitivities]:
+        distances, moves = self.distances(points), self.moves(points)
+        matrix, slopes = jax.jvp(self.shape.of_squared, (distances,), (jnp.ones_like(distances),))
+
+        def weighted_changes(matrix: Array, vector: Array) -> Float[Array, "n p"]:
+            kinds = (sum(_paired_sums(matrix, vector, *pair) for pair in kind) for kind in moves)
+            return 2 * jnp.hstack(list(kinds))
 
         def sensitivities(mismatch: Array, amplitudes: Array) -> tuple[Array, Array]:
-            by_row = weighted_spreads(mismatch * slopes, jnp.ones_like(amplitudes))
-            return jnp.sum(by_row, axis=0), weighted_spreads(slopes, amplitudes)
+            by_row = weighted_changes(mismatch * slopes, jnp.ones_like(amplitudes))
+            return jnp.sum(by_row, axis=0), weighted_changes(slopes, amplitudes)
 
         return matrix, sensitivities
+
+
+def _paired_sums(matrix: Array, vector: Array, a: Array, b: Array) -> Float[Array, "n d"]:
+    """``sum_m matrix_im vector_m (a_ij - a_mj) (b_ij - b_mj)``, by one matrix product."""
+    a, b = jnp.broadcast_arrays(a, b)
+    sums = matrix @ (vector[:, None] * jnp.hstack([jnp.ones((len(a), 1)), a, b, a * b]))
+    total, (of_a, of_b, of_both) = sums[:, :1], jnp.split(sums[:, 1:], 3, axis=1)
+    return a * b * total - a * of_b - b * of_a + of_both
+
+
+class Ridged(Radial):
+    """A radial kernel on warped inputs and on a tuned linear combination of them.
+
+    A load over a capacity, or any threshold, often lies across the inputs' axes.
+    """
+
+    direction: Float[Array, " d"] = eqx.field(kw_only=True)
+    strengths: Float[Array, " d"] = eqx.field(kw_only=True)
+
+    def embed(self, point: Array) -> Array:
+        warped = warp(point, self.strengths)
+        return jnp.append(warped * self.scales, warped @ self.direction)
+
+    def moves(self, points: Float[Array, "n d"]) -> list[list[tuple[Array, Array]]]:
+        strengths, scales = self.strengths[None], self.scales[None]
+        warped, slopes = jax.jvp(partial(warp, points), (strengths,), (jnp.ones_like(strengths),))
+        embedded, along = warped * scales, (warped @ self.direction)[:, None]
+        return [
+            [(embedded, embedded / 2)],
+            [(along, warped)],
+            [(embedded, slopes * scales), (along, slopes * self.direction[None])],
+        ]
 
 
 class Separable(ScaledKernel):

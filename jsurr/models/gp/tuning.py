@@ -22,6 +22,8 @@ HOPELESS_LAG = 1.5
 # Beyond twice this, the starts compete on so many runs or a third, and the winner meets them all.
 # On 200 runs of measured data, the wrong start won.
 EXPLORING_RUNS = 450
+# Tuning costs about a hundred factorisations, and gains little from more runs than these.
+TUNING_RUNS = 1250
 
 
 class Prior(NamedTuple):
@@ -29,6 +31,11 @@ class Prior(NamedTuple):
 
     mean: Float[Array, " p"]
     precision: Float[Array, "p p"]
+
+    def added_to(self, local: Quadratic, flat: Float[Array, " p"]) -> Quadratic:
+        pull = self.precision @ (flat - self.mean)
+        penalty = Quadratic((flat - self.mean) @ pull / 2, pull, self.precision)
+        return jax.tree.map(jnp.add, local, penalty)
 
 
 def flatten(parameters: Any) -> Float[Array, " p"]:
@@ -51,12 +58,8 @@ def tune(
     box = Box(least, flatten(upper))
 
     def objective(flat: Array, runs: KernelRuns, prior: Prior | None) -> Quadratic:
-        local = likelihood(unflatten(flat), runs)
-        if prior is None:
-            return local
-        pull = prior.precision @ (flat - prior.mean)
-        penalty = Quadratic((flat - prior.mean) @ pull / 2, pull, prior.precision)
-        return jax.tree.map(jnp.add, local, penalty)
+        local = likelihood(unflatten(flat), runs).local
+        return local if prior is None else prior.added_to(local, flat)
 
     def stationarity(flat: Array, data: tuple[KernelRuns, Box, Any], free: Array) -> Array:
         runs, box, prior = data

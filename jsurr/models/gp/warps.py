@@ -5,8 +5,11 @@ the largest, the strength ``b = log(largest / least)`` gives their logarithm, an
 alone. Negative strengths mirror that. Shifting or rescaling the values leaves the family the same.
 """
 
+import jax
 import jax.numpy as jnp
-from jaxtyping import Array
+from jaxtyping import Array, Bool, Float, Scalar
+
+from jsurr.risk.tails import quantile
 
 # The slope then changes by a factor of 5e8 over the values, which leaves seven digits.
 MAX_STRENGTH = 20.0
@@ -14,6 +17,8 @@ MAX_STRENGTH = 20.0
 NEAR_POLE = 0.05
 # An inverse grows exponentially to 150 times the values' range, and then as a line.
 MAX_GROWTH = 5.0
+# In standard errors.
+SIGNIFICANCE = 3.0
 
 
 def _off_zero(strength: Array) -> Array:
@@ -42,3 +47,16 @@ def unwarp(warped: Array, strength: Array) -> Array:
     exponent = strength * warped
     curved = jnp.minimum(exponent, jnp.maximum(strength, 0.0) + MAX_GROWTH)
     return (jnp.expm1(curved) + jnp.exp(curved) * (exponent - curved)) / jnp.expm1(strength)
+
+
+def straightening_strength(values: Float[Array, " n"], present: Bool[Array, " n"]) -> Scalar:
+    """The strength that takes the median of values from 0 to 1 to 1/2; or 0, if they look even.
+
+    For values that are even in their logarithm, it gives that logarithm.
+    """
+    median = quantile(values, present / jnp.sum(present), 0.5)
+    median = jax.lax.stop_gradient(jnp.clip(median, 1e-4, 1 - 1e-4))
+    strength = 2 * jnp.log((1 - median) / median)
+    # The median of n even values has the standard error 1 / (2 sqrt(n)), and the slope is 8.
+    is_skewed = jnp.abs(strength) > SIGNIFICANCE * 4 / jnp.sqrt(jnp.sum(present))
+    return jnp.where(is_skewed & (jnp.abs(median - 0.5) < 0.499), strength, 0.0)

@@ -126,7 +126,7 @@ class Chaos(Polynomial):
 
 @compiled(light=True)
 def _moments(chaos: Chaos) -> Moments:
-    if chaos.diagnostics.failure.ndim:
+    if chaos.output_shape:
         return jax.lax.map(_moments, chaos)
     coefficients = jnp.where(chaos.diagnostics.ok, chaos.coefficients, jnp.nan)
     return chaos_moments(coefficients, chaos.basis, chaos.reach)
