@@ -15,6 +15,7 @@ nav:
   - grids.md
   - risk.md
   - risk-bound.md
+  - failed-runs.md
   - conservative.md
   - decisions.md
   - jax.md

@@ -18,6 +18,8 @@ from .analysis.study import Study as Study
 from .analysis.study import study as study
 from .bounds.calibrated import Calibrated as Calibrated
 from .bounds.calibrated import CalibratedSurrogate as CalibratedSurrogate
+from .bounds.failed_runs import FailureSurrogate as FailureSurrogate
+from .bounds.failed_runs import failure_model as failure_model
 from .bounds.intervals import IntervalSurrogate as IntervalSurrogate
 from .bounds.intervals import WithIntervals as WithIntervals
 from .bounds.intervals import safety_margin as safety_margin

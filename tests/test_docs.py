@@ -10,7 +10,7 @@ import jsurr as js
 ROOT = Path(__file__).parent.parent
 PAGES = ["inputs", "models", "validation", "grids", "risk", "conservative", "jax", "architecture"]
 TUTORIALS = ["README.md", "docs/index.md"]
-ANALYSES = ["inputs", "risk-bound", "decisions"]
+ANALYSES = ["inputs", "risk-bound", "failed-runs", "decisions"]
 
 
 @pytest.mark.parametrize(

@@ -7,8 +7,10 @@ from typing import Any, NamedTuple
 import equinox as eqx
 import jax
 import jax.numpy as jnp
+from jax.scipy.special import logit
 from jaxtyping import Array, Float, PRNGKeyArray, Scalar
 
+from jsurr.checks.precision import EPSILON
 from jsurr.core.outcomes import sample_outcomes
 from jsurr.core.surrogate import Surrogate
 from jsurr.inputs.design_variables import at_design, design_columns
@@ -61,6 +63,13 @@ class SampledRisk(eqx.Module):
         chosen = jnp.broadcast_to(design, (len(self.points), len(design)))
         values = self.surrogate(self.points.at[:, self.columns].set(chosen))
         return self.measure.evaluate(self.measure.sign * values, self.weights)
+
+
+class SampledLogOdds(SampledRisk):
+    """Of a mean chance. That itself is flat where all runs fail, and would strand a search."""
+
+    def __call__(self, design: Float[Array, " k"]) -> Scalar:
+        return logit(jnp.clip(super().__call__(design), EPSILON, 1 - EPSILON))
 
 
 class DesignProblem(NamedTuple):

@@ -8,10 +8,12 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax.scipy.special import log_ndtr
 from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
 from jsurr.analysis.predictors import as_predictor, outputs_of, require_finite
+from jsurr.bounds.failed_runs import LEAST_CHANCE, fit_failures
 from jsurr.checks.precision import EPSILON
 from jsurr.checks.values import as_count, as_key, is_traced
 from jsurr.core.fitting import fit_checked
@@ -48,6 +50,9 @@ NEAREST_TO_EDGE = 64
 CROWDED, TRUSTED = 0.5, 2.0
 # Of the variance that matters. Among points that gain less than this, the emptiest place wins.
 LEAST_GAIN = 1e-9
+# A point counts by this power of its chance of a result. The variance is largest just where runs
+# fail, and no run there will reduce it, so it would outweigh the plain chance.
+SUCCESS_POWER = 4
 # It supplies the covariance for a surrogate or a function that has none.
 GUIDE = Kriging("matern52", tuning_runs=TUNING_RUNS)
 
@@ -62,13 +67,16 @@ def suggest(
     *,
     key: PRNGKeyArray | None = None,
     weights: Any = None,
+    failures: Surrogate | None = None,
 ) -> Float[Array, "n d"]:
     """The ``n`` points whose runs would most improve ``measure``, or with None overall accuracy.
 
     ``surrogate`` was fitted to the runs so far, or is a model to fit to them. ``y`` is one output.
-    The points come best first. They keep apart, and away from runs that failed, where y is NaN.
-    None repeats another or a run. So there are fewer than ``n`` if the inputs are all whole numbers
-    or categories, and no more of their combinations are left.
+    The points come best first. They keep apart, and none repeats a run. So there are fewer than
+    ``n`` if the inputs are all whole numbers or categories, and their combinations run out.
+
+    Each point counts by its chance of a result. ``failures`` is the ``failure_model`` that gives
+    it; by default one is fitted, if y has NaN.
     """
     runs = as_runs(x, y, weights, (surrogate, inputs))
     inputs = as_inputs(inputs).matching(runs.x.shape[1])
@@ -86,8 +94,10 @@ def suggest(
     require_finite(outcomes.values)
     if not (isinstance(fitted, Surrogate) and fitted.has_variance):
         fitted = fit_checked(GUIDE, runs)
+    failures = fit_failures(runs) if failures is None else as_predictor(failures, inputs)
+    success = np.ones(SAMPLES) if failures is None else _success(failures, points)
     padded = pad_runs(runs, padded_size(len(runs.x)))
-    chosen = _choose(fitted, padded, points, outcomes, measure, draw_key, n)
+    chosen = _choose(fitted, padded, points, outcomes, success, measure, draw_key, n)
     if is_traced(chosen):
         return chosen
     # The sample may have missed the last few points of a small space.
@@ -100,23 +110,33 @@ def suggest(
     return chosen
 
 
+@compiled()
+def _success(failures: Any, points: Float[Array, "replicates m d"]) -> Float[Array, " samples"]:
+    """Each point's worth from 0 to 1, by its chance of a result. Failures at random drop out."""
+    chances = jnp.maximum(1 - failures(jax.lax.collapse(points, 0, 2)), LEAST_CHANCE)
+    return (chances / jnp.max(chances)) ** SUCCESS_POWER
+
+
 class _Batch(NamedTuple):
     covariance: Float[Array, "m m"]  # of the candidates, given the points so far
     gaps: Float[Array, " m"]  # the squared distance to the nearest run or point so far
     free: Bool[Array, " m"]
 
 
-@compiled(6)
+@compiled(7)
 def _choose(
     surrogate: Surrogate,
     runs: Runs,
     points: Array,
     outcomes: Outcomes,
+    success: Array,
     measure: Measure,
     key: PRNGKeyArray,
     n: int,
 ) -> Float[Array, "n d"]:
     points, (values, weights) = jax.lax.collapse(points, 0, 2), outcomes.pooled()
+    # The measure is for the cases that give a result.
+    weights = weights * success / (weights @ success)
     variances, noises = batched_map(
         lambda point: surrogate.predictive(point).variances, points, width(surrogate)
     )
@@ -127,13 +147,11 @@ def _choose(
     targeted = jax.nn.softmax(relevance + jnp.log(weights * variances))
     overall = weights * variances / (weights @ variances)
     scale = jax.vmap(Scaling.of(points, weights))
-    to_good, to_failed = _to_nearest_runs(runs._replace(x=scale(runs.x)), scale(points))
-    # From 0, where the nearest run failed, to 1 far from all that did.
-    clearance = jnp.maximum(1 - to_good / to_failed, 1e-12)
-    interest = clearance * ((1 - EXPLORATION) * targeted + EXPLORATION * overall)
+    to_runs = _to_nearest_run(runs._replace(x=scale(runs.x)), scale(points))
+    interest = (1 - EXPLORATION) * targeted + EXPLORATION * overall
     # Whole numbers and categories can give a point many times, or one that has been run.
     firsts = first_equal_row(points, jnp.ones(len(points), bool))
-    is_new = jnp.minimum(to_good, to_failed) > EPSILON
+    is_new = to_runs > EPSILON
     interest = jax.ops.segment_sum(interest * is_new, firsts, len(points))
     is_new &= firsts == jnp.arange(len(points))
 
@@ -141,7 +159,7 @@ def _choose(
     priorities, rows = jax.lax.top_k(interest / jax.random.uniform(key, interest.shape), CANDIDATES)
     shares = jnp.maximum(interest[rows], priorities[-1]) / variances[rows]
     candidates, free = scale(points[rows]), is_new[rows]
-    usual_gap = jnp.nanmedian(jnp.where(free, to_good[rows], jnp.nan))
+    usual_gap = jnp.nanmedian(jnp.where(free, to_runs[rows], jnp.nan))
     covariance = jnp.nan_to_num(surrogate.covariance(points[rows]), posinf=0.0, neginf=0.0)
     # A very smooth model would claim to learn of the tail from runs that lie far from it.
     apart = jax.vmap(squared_distances, (0, None))(candidates, candidates.T)
@@ -153,12 +171,12 @@ def _choose(
         gains = shares @ (batch.covariance * (batch.covariance / totals[None])) + LEAST_GAIN
         # A polynomial's variance does not fall at a run, so it would ask for that one again.
         room = batch.gaps / (batch.gaps + CROWDED**2 * usual_gap + EPSILON)
-        best = jnp.argmax(jnp.where(batch.free, clearance[rows] * room * gains, -1.0))
+        best = jnp.argmax(jnp.where(batch.free, success[rows] * room * gains, -1.0))
         learned = jnp.outer(batch.covariance[best], batch.covariance[best] / totals[best])
         gaps = jnp.minimum(batch.gaps, squared_distances(candidates[best], candidates.T))
         return _Batch(batch.covariance - learned, gaps, batch.free.at[best].set(False)), best
 
-    start = _Batch(covariance, to_good[rows], free)
+    start = _Batch(covariance, to_runs[rows], free)
     return points[rows[jax.lax.scan(add_point, start, length=n)[1]]]
 
 
@@ -178,15 +196,10 @@ def _relevance(measure: Measure, values: Array, weights: Array, stds: Array) -> 
     return log_ndtr(scores)
 
 
-def _to_nearest_runs(runs: Runs, points: Array) -> tuple[Array, Array]:
-    """Squared distances to the nearest run that succeeded, and to the nearest that failed."""
-    counted, failed = runs.weights > 0, jnp.isnan(runs.y)
+def _to_nearest_run(runs: Runs, points: Array) -> Float[Array, " m"]:
+    """Squared distances. A run that failed counts too, since it would fail again."""
 
-    def at(point: Array) -> tuple[Array, Array]:
-        squared = squared_distances(point, runs.x.T)
-        return (
-            jnp.min(squared, where=counted & ~failed, initial=jnp.inf),
-            jnp.min(squared, where=counted & failed, initial=jnp.inf),
-        )
+    def at(point: Array) -> Array:
+        return jnp.min(squared_distances(point, runs.x.T), where=runs.weights > 0, initial=jnp.inf)
 
     return batched_map(at, points, len(runs.y))

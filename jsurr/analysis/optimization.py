@@ -1,6 +1,7 @@
 """``optimize``: the best design whose limits hold for the real system, with a given confidence."""
 
 import dataclasses
+import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import Any, NamedTuple
@@ -12,6 +13,7 @@ from jaxtyping import Array, PRNGKeyArray, Scalar
 
 from jsurr.analysis.design_search import (
     DesignProblem,
+    SampledLogOdds,
     SampledRisk,
     explore,
     search,
@@ -19,10 +21,12 @@ from jsurr.analysis.design_search import (
 )
 from jsurr.analysis.goals import Limit, RiskOf, as_objective
 from jsurr.bounds.calibrated import SAMPLES
+from jsurr.bounds.failed_runs import FailureSurrogate, chance_of_no_result, fit_failures
 from jsurr.bounds.risk_bound import bound_risks, fit_and_test
 from jsurr.bounds.risk_estimate import RiskEstimate
 from jsurr.bounds.validated_fit import ValidatedFit
-from jsurr.checks.values import as_confidence, as_count, as_instance, as_key
+from jsurr.checks.precision import EPSILON
+from jsurr.checks.values import as_confidence, as_count, as_instance, as_key, as_number
 from jsurr.core.display import wrap
 from jsurr.core.fitting import as_model
 from jsurr.core.given import move_to_runs
@@ -30,10 +34,11 @@ from jsurr.core.model import Model
 from jsurr.data.arguments import as_runs
 from jsurr.data.runs import Runs
 from jsurr.errors import JsurrError
-from jsurr.inputs.design_variables import design_bounds, design_names
+from jsurr.inputs.design_variables import at_design, design_bounds, design_names
 from jsurr.inputs.designs import sobol_replicates
 from jsurr.inputs.joint import Inputs, as_inputs
 from jsurr.risk.quadrangles import Mean
+from jsurr.risk.wording import as_chance
 from jsurr.runtime.snapshots import Current
 
 Cost = Callable[[Mapping[str, Scalar]], Scalar]
@@ -45,9 +50,13 @@ ROUNDS = 7
 # The search aims inside each limit by this share of the margin and this share of the risk's scale,
 # and by twice as much after each design that misses.
 SPARE_MARGIN, SPARE_SCALE = 0.03, 5e-4
+# A chance of no result has no margin, so the search aims this far inside its log odds.
+SPARE_LOG_ODDS = 0.02
 # A feasible design is final if a limit has under this many such spares, or it moved by less than
 # this share of the bounds.
 TIGHT, SETTLED = 4, 2e-3
+# A classifier of a hundred runs can hardly show that a chance is lower than this.
+MAX_NO_RESULT = 0.1
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -60,6 +69,7 @@ class Optimum:
     risks: list[RiskEstimate]  # there, for each limit
     reason: str | None  # why no design is returned
     objective: str | None = None  # the cost in words, if it is an output's risk
+    no_result: float = 0.0  # the chance that a run there fails, for the output where it is highest
 
     @property
     def feasible(self) -> bool:
@@ -78,6 +88,10 @@ class Optimum:
             lines.append(wrap(f"{self.objective}, by the model alone.", "  "))
         for number, (limit, risk) in enumerate(zip(self.limits, self.risks, strict=True), 1):
             lines += [f"Limit {number}: {risk.side} {limit.bound:g}", wrap(risk.sentence(), "  ")]
+        if self.no_result > 0:
+            lines.append(
+                f"Chance that a run of this design gives no result: {as_chance(self.no_result)}"
+            )
         # A limit on a mean takes its side from its own sign.
         tails = (risk for risk in self.risks if not isinstance(risk.measure, Mean))
         for advice in dict.fromkeys(risk.other_side for risk in tails):
@@ -96,6 +110,7 @@ def optimize(
     *,
     key: PRNGKeyArray | None = None,
     starts: int = 8,
+    max_no_result: float = MAX_NO_RESULT,
 ) -> Optimum:
     """Choose the ``Design`` variables of ``inputs``, so that every limit's bound is met.
 
@@ -109,6 +124,8 @@ def optimize(
         confidence: of each limit's bound, which is that of ``estimate_risk`` at the design.
         key: for the samples and the starts. None is a fixed key.
         starts: how many searches run side by side.
+        max_no_result: the largest chance that a run of the design fails, where y has NaN and the
+            failures are not at random.
     """
     model, runs = move_to_runs(as_model(model), as_runs(x, y, None, (model, inputs)))
     outputs = runs.y.size // len(runs.y)
@@ -118,7 +135,7 @@ def optimize(
         if output >= outputs:
             raise JsurrError(f"There is no output {output}: y has {outputs}, counted from 0.")
         own = runs.of_output(output)
-        return fit_and_test(model, own), own
+        return fit_and_test(model, own).with_failures(fit_failures(own)), own
 
     inputs = as_inputs(inputs).matching(runs.x.shape[1])
     return optimize_tested(
@@ -130,7 +147,13 @@ def optimize(
         key,
         starts,
         name=lambda risk, _: risk.by(model.label),
+        max_no_result=max_no_result,
     )
+
+
+def _log_odds(chance: float) -> float:
+    chance = min(max(chance, EPSILON), 1 - EPSILON)
+    return math.log(chance / (1 - chance))
 
 
 def _known_cost(function: Cost, names: tuple[str, ...]) -> Current:
@@ -150,10 +173,27 @@ class _Goals:
     limits: list[Limit]
     confidence: float
     key: PRNGKeyArray
+    max_no_result: float
+
+    @property
+    def failures(self) -> list[FailureSurrogate]:
+        """Of the outputs that a goal names, and that have failed runs."""
+        goals = [each for each in (self.minimize, *self.limits) if isinstance(each, RiskOf | Limit)]
+        found = (self.tested(output)[0].failures for output in {goal.output for goal in goals})
+        return [each for each in found if each is not None]
+
+    @property
+    def avoidable(self) -> list[FailureSurrogate]:
+        """Those that depend on the inputs. Each is one more limit, after the user's."""
+        return [each for each in self.failures if each.is_local and self.max_no_result < 1]
 
     @property
     def ceilings(self) -> np.ndarray:
-        return np.array([limit.measure.sign * limit.bound for limit in self.limits])
+        own = [limit.measure.sign * limit.bound for limit in self.limits]
+        return np.array(own + [_log_odds(self.max_no_result) for _ in self.avoidable])
+
+    def chances(self, failures: list[FailureSurrogate], design: Array) -> list[float]:
+        return [chance_of_no_result(each, at_design(self.inputs, design)) for each in failures]
 
     def problem_near(self, design: Any) -> DesignProblem:
         def sampled(goal: RiskOf | Limit) -> SampledRisk:
@@ -165,6 +205,8 @@ class _Goals:
         else:
             cost = _known_cost(self.minimize, design_names(self.inputs))
         risks = [sampled(limit) for limit in self.limits]
+        for failures in self.avoidable:
+            risks.append(SampledLogOdds.near(design, failures, Mean(), self.inputs, self.key))
         return DesignProblem(cost, risks, self.ceilings, *design_bounds(self.inputs))
 
     def bound(self, goal: RiskOf | Limit, design: Array) -> RiskEstimate:
@@ -189,22 +231,24 @@ def optimize_tested(
     starts: int = 8,
     *,
     name: Namer,
+    max_no_result: float,
 ) -> Optimum:
     """``optimize``, given each output's validated fit and runs."""
     limits, key, names = _as_limits(minimize, subject_to), as_key(key), design_names(inputs)
     if not names:
         raise JsurrError('No input is a design variable. Mark some as js.Design, or as "design".')
-    goals = _Goals(tested, inputs, minimize, limits, as_confidence(confidence), key)
+    most = as_number("max_no_result", max_no_result, lambda p: 0 < p <= 1, "above 0 and at most 1")
+    goals = _Goals(tested, inputs, minimize, limits, as_confidence(confidence), key, most)
     low, high = design_bounds(inputs)
     levels = sobol_replicates(1, max(as_count("starts", starts, 1), 8), len(names), key)[0]
     spread = low[None] + np.asarray(levels) * (high - low)[None]
     problem = goals.problem_near((low + high) / 2)
-    units = typical_changes(problem, spread)
+    units = np.asarray(typical_changes(problem, spread))
     if not np.isfinite(units).all():
         raise JsurrError("The cost or a surrogate is not finite within the design's bounds.")
 
     rough = explore(problem, (low + high) / 2, spread[:starts], units)
-    attempts = _settle(goals, rough, spread[:starts], np.asarray(units))
+    attempts = _settle(goals, rough, spread[:starts], units)
     design, risks, _ = min(reversed(attempts), key=lambda attempt: attempt.excess)
     if isinstance(minimize, RiskOf):
         found = name(goals.bound(minimize, design), minimize.output)
@@ -213,7 +257,15 @@ def optimize_tested(
         cost, objective = problem.cost(design), None
     risks = [name(risk, limit.output) for risk, limit in zip(risks, limits, strict=True)]
     chosen = dict(zip(names, map(float, design), strict=True))
-    return Optimum(chosen, float(cost), limits, risks, _reason(limits, risks), objective)
+    reason = _reason(limits, risks)
+    if (avoidable := max(goals.chances(goals.avoidable, design), default=0.0)) > most:
+        reason = (
+            f"No design was found that meets the limits and is likely to give a result: at the "
+            f"nearest, {as_chance(avoidable)} of runs fail, against {as_chance(most)}. Widen the "
+            "design variables' bounds, relax a limit, or allow more with --max-no-result."
+        )
+    no_result = max(goals.chances(goals.failures, design), default=0.0)
+    return Optimum(chosen, float(cost), limits, risks, reason, objective, no_result)
 
 
 def _settle(goals: _Goals, design: Array, starts: Any, units: np.ndarray) -> list[_Attempt]:
@@ -222,14 +274,16 @@ def _settle(goals: _Goals, design: Array, starts: Any, units: np.ndarray) -> lis
     attempts, caution, feasible = [], 1.0, True
     while True:
         risks = [goals.bound(limit, design) for limit in goals.limits]
-        estimates = np.array([risk.measure.sign * risk.estimate for risk in risks])
-        uppers = np.array([risk.measure.sign * risk.upper for risk in risks])
+        odds = [_log_odds(chance) for chance in goals.chances(goals.avoidable, design)]
+        estimates = np.array([risk.measure.sign * risk.estimate for risk in risks] + odds)
+        uppers = np.array([risk.measure.sign * risk.upper for risk in risks] + odds)
         excess = np.max((uppers - ceilings) / units[1:], initial=0.0)
         # With no bound here, the search goes on by the estimate: there may be one where it ends.
         aims = np.where(np.isinf(uppers), estimates, uppers)
         missed = bool(attempts) and np.any(aims > ceilings)
         caution *= 2 if missed else 1
         spare = caution * (SPARE_MARGIN * (aims - estimates) + SPARE_SCALE * units[1:])
+        spare[len(risks) :] += caution * SPARE_LOG_ODDS
         attempts.append(_Attempt(design, risks, excess))
         if len(attempts) > 1:
             still = np.max(np.abs(design - attempts[-2].design) / span) < SETTLED

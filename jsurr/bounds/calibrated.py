@@ -60,7 +60,11 @@ def tail_data_under(
         seen = of_similar_runs(seen, measures)
     found = check_failed_runs(seen.diagnostics, validated.surrogate, runs, measures[0].sign)
     found = check_units(found, runs.x, validated.tested, plausible_values(inputs))
-    found = check_coverage(found, runs.x, validated.tested, validated.draw_of_row, inputs)
+    covering, failures = validated.tested, validated.failures
+    if failures is not None:
+        # Where runs are known to fail, there is no result to miss.
+        covering = covering | ((failures.is_local > 0) & (runs.weights > 0) & (runs.y != runs.y))
+    found = check_coverage(found, runs.x, covering, validated.draw_of_row, inputs)
     return seen._replace(diagnostics=found)
 
 

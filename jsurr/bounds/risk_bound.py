@@ -10,6 +10,7 @@ from jax.scipy.special import ndtri
 from jaxtyping import Array, PRNGKeyArray, Scalar
 
 from jsurr.bounds.calibrated import SAMPLES, as_bounded_measure, tail_data_under
+from jsurr.bounds.failed_runs import fit_failures, share_failed, with_results
 from jsurr.bounds.margin import margin
 from jsurr.bounds.randomness import Sample, survey_rows
 from jsurr.bounds.risk_estimate import RiskEstimate
@@ -111,7 +112,8 @@ def estimate_risk(
     Args:
         model: any model. ``Auto(inputs)`` usually gives the tightest bound.
         x: the runs' inputs: a random or Latin sample of ``inputs``, or a design over a wider box.
-        y: their outputs, with NaN for a run that failed.
+        y: their outputs, with NaN for a run that failed. The figures are for the cases that give
+            a result, and ``no_result`` is the share that do not.
         inputs: the distribution of the real inputs. With None, the rows count as a random sample,
             unless they look like a sweep or an optimiser's history.
         measure: an AVaR, a quantile, the mean, or a plain or buffered failure probability. A list
@@ -156,7 +158,7 @@ def estimate_risk(
         sample = survey_sample(runs, random_sample)
         estimates = bound_by_rows(surrogate, runs, sample, measures, settings[0])
     else:
-        validated = fit_and_test(model, runs, as_folds(folds))
+        validated = fit_and_test(model, runs, as_folds(folds)).with_failures(fit_failures(runs))
         estimates = bound_risks(validated, runs, inputs, measures, *settings)
     estimates = [each.by(model.label) for each in estimates]
     return estimates if several else estimates[0]
@@ -209,10 +211,11 @@ def bound_risks(
         found = {}
         for tail in {measure.tail for measure in measures}:
             alike = [measure for measure in measures if measure.tail == tail]
-            sample = sample_outcomes(validated.surrogate, real, alike, samples, key)
-            seen = tail_data_under(validated, own, inputs, alike, sample, design)
-            expected = with_noise(validated.surrogate, alike[0].sign, *sample)
-            found[tail] = iter(_from_sample(seen, expected, alike, confidence))
+            points, outcomes = sample_outcomes(validated.surrogate, real, alike, samples, key)
+            cases = with_results(validated.failures, own, points, outcomes, confidence)
+            seen = tail_data_under(validated, own, inputs, alike, (points, cases.worst), design)
+            expected = with_noise(validated.surrogate, alike[0].sign, points, cases.likely)
+            found[tail] = iter(_from_sample(seen, expected, cases.no_result, alike, confidence))
         return [next(found[measure.tail]).under(inputs) for measure in measures]
 
     return over_outputs(for_output, runs.y.shape[1:], validated, runs)
@@ -238,7 +241,11 @@ def bound_by_rows(
 
 @compiled(light=True)
 def _from_sample(
-    seen: TailData, expected: Outcomes, measures: list[Measure], confidence: Scalar
+    seen: TailData,
+    expected: Outcomes,
+    no_result: Scalar,
+    measures: list[Measure],
+    confidence: Scalar,
 ) -> list[RiskEstimate]:
     """The estimate is of the ``expected`` outcomes, which have the noise.
 
@@ -265,7 +272,7 @@ def _from_sample(
         upper = steps[2] - chance + safe_sqrt(chance**2 + (student * error) ** 2)
         estimate = expected.evaluate(measure)
         levels = [jnp.maximum(level, estimate) for level in (*steps[1:], upper)]
-        return RiskEstimate.of(measure, [estimate, *levels], confidence, support)
+        return RiskEstimate.of(measure, [estimate, *levels], confidence, support, no_result)
 
     return [bound(measure) for measure in measures]
 
@@ -288,4 +295,4 @@ def _from_rows(
         too_few |= are_too_few(size * tail, confidence)
     found = check_reach(found, too_few, tail, shares > 0, sample.draws)
     steps = [estimate, estimate, estimate, jnp.maximum(bound, estimate)]
-    return RiskEstimate.of(measure, steps, confidence, found)
+    return RiskEstimate.of(measure, steps, confidence, found, share_failed(runs))

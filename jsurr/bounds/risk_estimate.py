@@ -15,7 +15,7 @@ from jsurr.core.display import Readable
 from jsurr.inputs.joint import Inputs
 from jsurr.risk.measure import Measure
 from jsurr.risk.probabilities import Probability
-from jsurr.risk.wording import as_heading, other_side
+from jsurr.risk.wording import as_chance, as_heading, other_side
 
 PARTS = ("surrogate_error", "model_selection", "sampling_error")
 _MORE_RUNS_HELP = (Failure.HEAVY_TAIL, Failure.TAIL_NOT_REACHED, Failure.TOO_FEW_DRAWS)
@@ -33,6 +33,7 @@ class RiskEstimate(Readable):
     surrogate_error: Array  # from the held-out errors, and how they may grow beyond the runs
     model_selection: Array  # from how refits that choose and tune afresh disagree
     sampling_error: Array  # from sampling the surrogate; or from the rows, if they are the sample
+    no_result: Array  # the share of cases whose run fails; the other figures are for the rest
     confidence: Array
     diagnostics: Diagnostics
     measure: Measure
@@ -49,6 +50,7 @@ class RiskEstimate(Readable):
         steps: Sequence[Scalar],
         confidence: Scalar,
         diagnostics: Diagnostics,
+        no_result: Scalar,
     ) -> "RiskEstimate":
         """From the signed estimate, and the bound after each part."""
         levels = jnp.stack(steps)
@@ -57,7 +59,7 @@ class RiskEstimate(Readable):
         sign, ok = measure.unit_sign, diagnostics.ok
         error, selection, sampling = jnp.where(ok, sign * jnp.diff(levels), jnp.nan)
         upper = sign * jnp.where(ok, levels[-1], jnp.inf)
-        figures = (sign * levels[0], upper, error, selection, sampling)
+        figures = (sign * levels[0], upper, error, selection, sampling, no_result)
         return cls(*figures, confidence, diagnostics, measure, None)
 
     def under(self, inputs: Inputs) -> "RiskEstimate":
@@ -134,6 +136,17 @@ class RiskEstimate(Readable):
 
     def sentence(self) -> str:
         """One output's figures, if the runs support them."""
+        return self._figures() + self.of_failed_runs
+
+    @property
+    def of_failed_runs(self) -> str:
+        """A sentence to append, or nothing if no run failed."""
+        if not self.no_result > 0:
+            return ""
+        text = f" A run gives no result in {as_chance(float(self.no_result))} of cases"
+        return f"{text}." if self.reason else f"{text}, and these figures are for the rest."
+
+    def _figures(self) -> str:
         if reason := self.reason:
             return f"{self.heading}: no estimate and no bound. {reason}"
         start = f"{self.heading}: estimate {self.estimate:.5g}"
@@ -153,7 +166,7 @@ class RiskEstimate(Readable):
 
     def as_dict(self) -> dict[str, Any]:
         """One output's figures, with None for those that the runs do not support."""
-        names = ("estimate", "upper", "confidence", *PARTS)
+        names = ("estimate", "upper", "confidence", *PARTS, "no_result")
         figures = {name: float(getattr(self, name)) for name in names}
         if self.reason:
             figures |= {"estimate": math.nan, "unsupported_estimate": figures["estimate"]}

@@ -1,5 +1,6 @@
 """A fit, with the held-out errors and refits that every bound and interval is drawn from."""
 
+import dataclasses
 from typing import Any, NamedTuple
 
 import equinox as eqx
@@ -7,6 +8,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, Scalar
 
+from jsurr.bounds.failed_runs import FailureSurrogate
 from jsurr.bounds.grid import Grid
 from jsurr.checks.precision import EPSILON
 from jsurr.core.diagnostics import Diagnostics
@@ -45,6 +47,10 @@ class ValidatedFit(eqx.Module):
     # The errors' sizes in the refits' own standard deviations. None: they have no variance.
     scores: Float[Array, " n"] | None = None
     has_families: Scalar | None = None  # 1 if whole families of runs were held out, and else 0
+    failures: FailureSurrogate | None = None  # None if no run is known to have failed
+
+    def with_failures(self, failures: FailureSurrogate | None) -> "ValidatedFit":
+        return dataclasses.replace(self, failures=failures)
 
     @property
     def tested(self) -> Array:

@@ -21,6 +21,9 @@ def command(
         typer.Option(metavar="OUTPUT:MEASURE<=LIMIT", help="In quotes; repeat for more."),
     ] = None,
     confidence: Confidence = None,
+    max_no_result: Annotated[
+        float, typer.Option(metavar="CHANCE", help="How likely a run of the design may be to fail.")
+    ] = 0.1,
     seed: Seed = None,
     as_json: AsJson = False,
 ) -> None:
@@ -33,11 +36,13 @@ def command(
     with opened(saved, "Searching the designs") as project:
         from jsurr.workflow.summary import risks_as_data
 
-        best = project.optimize(minimize, limits, confidence, seed=seed)
+        best = project.optimize(
+            minimize, limits, confidence, seed=seed, max_no_result=max_no_result
+        )
 
     if as_json:
         verdict = {"feasible": best.feasible, "reason": best.reason, "design": best.design}
-        figures = {"nearest": best.nearest, "cost": best.cost}
+        figures = {"nearest": best.nearest, "cost": best.cost, "no_result": best.no_result}
         print_json(verdict | figures | {"limits": risks_as_data(limits, best.risks)})
     else:
         print_text(str(best))

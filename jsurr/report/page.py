@@ -94,6 +94,7 @@ def _section(
     runs, fitted, y = project.runs, summary.fitted, summary.y
     title, safe = runs.titled(summary.name), fitted.conservative
     lines = [(verdict.accuracy(summary), summary.is_poor)]
+    lines += [(summary.of_failures, True)] if summary.of_failures else []
     lines += [(verdict.risk(each, summary), bool(each.reason)) for each in risks]
     # A model that does not follow the runs says nothing of what drives them.
     explained = not (shares.reason or summary.is_poor)

@@ -41,7 +41,8 @@ def risk(found: RiskEstimate, summary: Summary) -> str:
     subject = in_words(found.measure, summary.name, found.unit)
     if found.reason:
         return f"The runs support no estimate of the {subject}, and no bound. {found.reason}"
-    start = f"The {subject} is estimated at {figure(float(found.estimate))}"
+    opening = "In the cases that give a result, the" if found.no_result > 0 else "The"
+    start = f"{opening} {subject} is estimated at {figure(float(found.estimate))}"
     return (
         f"{start}. With {found.percent} confidence it is {found.side} {figure(float(found.upper))}."
     )

@@ -51,3 +51,10 @@ def other_side(tail: str, in_a_project: bool) -> str:
 
 def _tail(measure: AVaR | Quantile) -> str:
     return f"{100 * (1 - measure.level):.6g}%"
+
+
+def as_chance(probability: float) -> str:
+    """A percentage, with no more digits than a model of failed runs supports."""
+    if probability < 0.001:
+        return "under 0.1%"
+    return f"{probability:.1%}" if probability < 0.1 else f"{probability:.0%}"

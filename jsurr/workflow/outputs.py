@@ -1,12 +1,13 @@
 """All that is fitted for one output of a project."""
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from jsurr.analysis.study import Progress, Study, require_enough_runs, study
+from jsurr.bounds.failed_runs import FailureSurrogate, fit_failures
 from jsurr.bounds.risk_bound import fit_and_test
 from jsurr.bounds.validated_fit import ValidatedFit
 from jsurr.checks.spelling import find_name
@@ -72,6 +73,11 @@ class FittedOutput:
         return _where_tested(self.validated, self.validated.scores, self.runs)
 
     @property
+    def failures(self) -> FailureSurrogate | None:
+        """The chance that a run gives no result. None if no run failed."""
+        return self.validated.failures
+
+    @property
     def rmse(self) -> float:
         return _root_mean_square(self.errors)
 
@@ -130,9 +136,24 @@ def encoded_points(runs: NamedRuns, x: np.ndarray) -> np.ndarray:
     return np.asarray(indicators(x, level_counts(runs))) if any(runs.levels) else x
 
 
+def _categories(runs: NamedRuns) -> dict[int, int]:
+    return {j: count for j, count in enumerate(level_counts(runs)) if count}
+
+
 def _encoded(runs: NamedRuns, model: Model) -> Model:
-    levels = {j: count for j, count in enumerate(level_counts(runs)) if count}
-    return WithCategories(model, levels) if levels else model
+    return WithCategories(model, _categories(runs)) if any(runs.levels) else model
+
+
+def with_failure_models(runs: NamedRuns, fits: Sequence[FittedOutput]) -> list[FittedOutput]:
+    """Outputs that failed in the same runs share one."""
+    failed = np.isnan(runs.y).T
+    _, firsts, pattern_of = np.unique(failed, axis=0, return_index=True, return_inverse=True)
+    groups = runs.groups if runs.family_count else None
+    models = [fit_failures(runs.of_output(first, groups), _categories(runs)) for first in firsts]
+    return [
+        dataclasses.replace(fitted, validated=fitted.validated.with_failures(models[pattern]))
+        for fitted, pattern in zip(fits, pattern_of.ravel(), strict=True)
+    ]
 
 
 def tested_output(

@@ -64,6 +64,8 @@ def tabulate(
             values[name] = np.asarray(fitted.conservative.surrogate(x))
             extras[f"{name}_estimate"] = estimate
         extras |= {f"{name}_low": low, f"{name}_high": high}
+        if fitted.failures is not None:
+            extras[f"{name}_fails"] = np.asarray(fitted.failures(x))
         if np.isinf(inside):
             remarks.append(f"Too few runs of {name} for a {level:g} interval. Lower --level.")
 

@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import Any
 
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array
 
 from jsurr.analysis.goals import parse_limit, parse_risk
 from jsurr.analysis.next_runs import suggest
-from jsurr.analysis.optimization import Optimum, optimize_tested
+from jsurr.analysis.optimization import MAX_NO_RESULT, Optimum, optimize_tested
 from jsurr.analysis.sensitivity import ShapleyEffects, SobolIndices, shapley, sobol
 from jsurr.analysis.study import Progress, quietly
 from jsurr.bounds.calibrated import SAMPLES
@@ -42,6 +43,7 @@ from jsurr.workflow.outputs import (
     comparisons,
     named_groups,
     tested_output,
+    with_failure_models,
 )
 from jsurr.workflow.predictions import tabulate
 from jsurr.workflow.settings import Settings, fit_command
@@ -144,6 +146,9 @@ class Project:
 
         def tested() -> Project:
             fits = tasks.run(lambda q, report: tested_output(runs, q, used, draws, report), 0)
+            if np.isnan(runs.y).any():
+                tasks.report("Finding where runs fail")
+                fits = with_failure_models(runs, fits)
             project = cls(runs, tuple(fits), asked)
             if project.settings.measures:
                 tasks.report("Bounding the risk")
@@ -189,6 +194,8 @@ class Project:
 
     def predict(self, table: Source, level: float = 0.9, *, sheet: str | None = None) -> Frame:
         """Each row's outputs, their intervals, and whether it extrapolates.
+
+        An output with failed runs also gets a column such as ``y_fails``: the chance of no result.
 
         An interval is NaN where no held-out run speaks for it. ``attrs["remarks"]`` says why.
         """
@@ -258,7 +265,16 @@ class Project:
         runs, index = self.runs, self.runs.output(output)
         goal = None if measure is None else parse_measure(measure, runs.tails[index])
         validated, (x, y, *_) = self._tested(index)
-        points = suggest(validated.surrogate, x, y, runs.population(), n, goal, key=self._key(seed))
+        points = suggest(
+            validated.surrogate,
+            x,
+            y,
+            runs.population(),
+            n,
+            goal,
+            key=self._key(seed),
+            failures=validated.failures,
+        )
         table = as_frame(points, runs.input_names, runs.levels, runs.is_whole)
         exhausted = (
             f"All but {len(table)} of the inputs' combinations have been run. Here they are."
@@ -273,6 +289,7 @@ class Project:
         confidence: float | None = None,
         *,
         seed: int | None = None,
+        max_no_result: float = MAX_NO_RESULT,
     ) -> Optimum:
         """``optimize``, for a cost like "mass" and limits like "deflection:avar:0.9<=0.11"."""
         runs, named = self.runs, (self.runs.output_names, self.runs.tails)
@@ -287,6 +304,7 @@ class Project:
             limits,
             *asked,
             name=self._named,
+            max_no_result=max_no_result,
         )
 
     def as_dict(self) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from jaxtyping import PRNGKeyArray
 
 from jsurr.analysis.next_runs import suggest
 from jsurr.bounds.calibrated import SAMPLES, as_bounded_measure
+from jsurr.bounds.failed_runs import fit_failures
 from jsurr.bounds.risk_bound import bound_risks, fit_and_test
 from jsurr.bounds.risk_estimate import RiskEstimate
 from jsurr.checks.precision import require_x64
@@ -95,14 +96,23 @@ def refine(
     while True:
         count = len(journal.y) if len(journal.y) >= max_runs else count
         runs, own_key = journal.first(count), jax.random.fold_in(key, count)
-        validated = fit_and_test(model, runs)
+        validated = fit_and_test(model, runs).with_failures(fit_failures(runs))
         [risk] = bound_risks(validated, runs, inputs, [measure], confidence, own_key, SAMPLES)
         history[count] = risk
         tight = bool(abs(risk.upper - risk.estimate) <= tolerance * abs(risk.estimate))
         if count == len(journal.y) and (tight or count >= max_runs):
             surrogate = validated.surrogate.with_input_names(inputs.names)
             return Refinement(journal.x, journal.y, surrogate, history, tight)
-        points = suggest(validated.surrogate, runs.x, runs.y, inputs, batch, measure, key=own_key)
+        points = suggest(
+            validated.surrogate,
+            runs.x,
+            runs.y,
+            inputs,
+            batch,
+            measure,
+            key=own_key,
+            failures=validated.failures,
+        )
         journal.run(simulate, points[len(journal.y) - count : max_runs - count])
         count = len(journal.y)
 

@@ -7,6 +7,7 @@ import jax
 
 from jsurr.analysis.study import Entry, Study
 from jsurr.bounds.calibrated import CalibratedSurrogate
+from jsurr.bounds.failed_runs import FailureSurrogate
 from jsurr.bounds.grid import Grid
 from jsurr.bounds.intervals import IntervalSurrogate
 from jsurr.bounds.validated_fit import ValidatedFit
@@ -61,6 +62,7 @@ _TYPES: dict[str, type] = {
     "entry": Entry,
     "evidence": ValidatedFit,
     "exponentiated": Exponentiated,
+    "failures": FailureSurrogate,
     "fitted_output": FittedOutput,
     "frame": Frame,
     "graded_basis": GradedBasis,

@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 
 from jsurr.analysis.study import as_share
+from jsurr.bounds.failed_runs import chance_of_no_result
 from jsurr.bounds.risk_estimate import RiskEstimate, common_scope
 from jsurr.bounds.support import POOR_FIT
 from jsurr.core.display import wrap
 from jsurr.io.named_runs import NamedRuns
 from jsurr.risk.names import parse_criterion
+from jsurr.risk.wording import as_chance
 from jsurr.workflow.outputs import ConservativeFit, FittedOutput
 
 # An error between the levels of a grid is mentioned from this many times the held-out one.
@@ -116,6 +118,30 @@ class Summary:
         start = f"{self.count} runs of {len(names)} inputs ({', '.join(names)})."
         return start + f" Left out as failed: {failed} more." * (failed > 0)
 
+    @functools.cached_property
+    def no_result(self) -> float:
+        """The chance of it, under the inputs' distribution; with none, in the runs."""
+        if self.fitted.failures is None or self.runs.inputs is None:
+            return 1 - self.count / len(self.y)
+        return chance_of_no_result(self.fitted.failures, self.runs.inputs)
+
+    @property
+    def of_failures(self) -> str:
+        """How often a run fails, and whether the inputs say where. Empty if none did."""
+        if (failures := self.fitted.failures) is None:
+            return ""
+        scope = (
+            "in cases like the runs"
+            if self.runs.inputs is None
+            else "under the inputs' distribution"
+        )
+        start = (
+            f"The chance that a run gives no {self.name} is {as_chance(self.no_result)}, {scope}."
+        )
+        if failures.is_local:
+            return f"{start} It depends on the inputs, and predict gives it for each row."
+        return f"{start} The runs show no pattern in where that happens."
+
     @property
     def accuracy(self) -> str:
         fitted = self.fitted
@@ -191,6 +217,8 @@ def as_text(
 ) -> str:
     def text(summary: Summary) -> str:
         paragraphs = [wrap(f"{summary.name}: {summary.data}"), wrap(summary.accuracy)]
+        if summary.of_failures:
+            paragraphs.append(wrap(summary.of_failures))
         if summary.fitted.study:
             paragraphs.append(str(summary.fitted.study))
         if summary.fitted.conservative:
@@ -226,6 +254,8 @@ def as_data(
                 "rmse_between_levels": summary.between_levels if summary.stepped else None,
             },
         }
+        if fitted.failures is not None:
+            found["no_result"] = summary.no_result
         if study := fitted.study:
             found |= {
                 "folds": study.folds or study.runs,

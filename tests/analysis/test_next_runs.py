@@ -1,7 +1,7 @@
 import jax
 import numpy as np
 import pytest
-from scipy.spatial.distance import cdist, pdist
+from scipy.spatial.distance import pdist
 
 import jsurr as js
 
@@ -32,8 +32,7 @@ def test_for_a_measure_the_points_go_where_it_is_decided():
 
 def test_the_points_keep_away_from_failed_runs():
     failed = X[:, 0] > 0.7
-    distances = cdist(suggest(X, np.where(failed, np.nan, wavy(X))), X)
-    assert not failed[distances.argmin(axis=1)].any()
+    assert np.all(suggest(X, np.where(failed, np.nan, wavy(X)))[:, 0] < 0.7)
 
 
 @pytest.mark.parametrize("y", [np.ones(30), X.sum(axis=1)])

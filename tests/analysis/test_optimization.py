@@ -61,6 +61,19 @@ def test_a_limit_that_the_runs_cannot_bound_gives_no_design():
     assert "has no bound" in best.reason
 
 
+def test_the_design_keeps_away_from_where_runs_fail():
+    y = np.where(X[:, 0] + X[:, 2] < 1.5 + 0.2 * X[:, 1], np.nan, simulate(X)[:, 0])
+
+    def best(**settings):
+        return js.optimize(MODEL, X, y, INPUTS, js.RiskOf(js.Mean()), **settings)
+
+    found = best()
+    assert found.no_result == pytest.approx(0.1, abs=0.005)
+    assert 0.01 < stats.norm.sf(sum(found.design.values()), 1.5, 0.2) < 0.15
+    assert "gives no result: " in repr(found)
+    assert "likely to give a result" in best(max_no_result=1e-15).reason
+
+
 def test_a_risk_needs_a_whole_design():
     for design, message in (
         (None, 'depends on the design variable "a"'),

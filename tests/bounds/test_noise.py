@@ -4,7 +4,6 @@ from scipy import stats
 
 import jsurr as js
 
-pytestmark = pytest.mark.xdist_group("risk bound")
 PAIR = js.Inputs({"a": js.Normal(0, 1), "b": js.Normal(0, 1)})
 RANDOM = np.random.default_rng(0)
 X = RANDOM.normal(size=(80, 2))

@@ -88,7 +88,7 @@ def test_refusals(x, y, level, reason):
 
 
 def test_runs_that_fail_at_random_count_as_absent():
-    failed = np.abs(smooth(X) - 10) < 0.1
+    failed = np.arange(80) % 10 == 0
     masked = bound(X, smooth(X), weights=~failed)
     assert bound(X, np.where(failed, np.nan, smooth(X))).upper == masked.upper < np.inf
 

@@ -8,7 +8,6 @@ from scipy import stats
 
 import jsurr as js
 
-pytestmark = pytest.mark.xdist_group("whole numbers")
 BOLTS = '[inputs.bolts]\ndistribution = "integer"\nlow = 3\nhigh = 8\n'
 ROWS = '[inputs.rows]\ndistribution = "integer"\nlow = 1\nhigh = 5\n'
 EVERY_POINT = set(itertools.product(range(3, 9), range(1, 6)))
@@ -50,8 +49,8 @@ def test_fractions_are_refused(problem):
 
 
 def test_from_the_design_to_the_last_point(problem, tmp_path, jsurr):
-    runs = js.doe(problem, 25)
-    assert len(points_of(runs)) == 25
+    runs = js.doe(problem, 26)
+    assert len(points_of(runs)) == 26
     assert points_of(runs) < EVERY_POINT
     runs["stress"] = stress(runs.bolts, runs.rows)
     js.save(saved := tmp_path / "m.jsurr", js.Project.fit(runs, problem, model="cubic"))
@@ -66,7 +65,7 @@ def test_from_the_design_to_the_last_point(problem, tmp_path, jsurr):
     found = jsurr("suggest", saved, "-n", 8)
     left = {f"{bolts},{rows}" for bolts, rows in EVERY_POINT - points_of(runs)}
     assert sorted(found.stdout.split()[1:]) == sorted(left)
-    assert "All but 5" in found.stderr
+    assert "All but 4" in found.stderr
     x = np.array(sorted(EVERY_POINT))
     with pytest.raises(ValueError, match="All 30 combinations of the inputs have been run"):
         js.suggest(project.surrogates[0], x, stress(*x.T), project.runs.inputs, 8)
@@ -77,7 +76,7 @@ def test_from_the_design_to_the_last_point(problem, tmp_path, jsurr):
         js.AVaR(0.8),
         journal := tmp_path / "runs.csv",
         tolerance=0,
-        first_runs=25,
+        first_runs=26,
         batch=8,
         model=js.ResponseSurface(3),
     )
