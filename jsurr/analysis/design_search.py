@@ -68,8 +68,9 @@ class SampledRisk(eqx.Module):
 class SampledLogOdds(SampledRisk):
     """Of a mean chance. That itself is flat where all runs fail, and would strand a search."""
 
+    @jax.jit
     def __call__(self, design: Float[Array, " k"]) -> Scalar:
-        return logit(jnp.clip(super().__call__(design), EPSILON, 1 - EPSILON))
+        return logit(jnp.clip(SampledRisk.__call__(self, design), EPSILON, 1 - EPSILON))
 
 
 class DesignProblem(NamedTuple):

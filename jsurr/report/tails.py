@@ -24,9 +24,10 @@ class WithNoise(NamedTuple):
 
     surrogate: Surrogate
 
-    def sample(self, x: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def sample(self, x: Any, weights: Any) -> tuple[np.ndarray, np.ndarray]:
         rows = np.tile(np.arange(len(x)), -(-NOISY_POINTS // len(x)))
-        plain = Outcomes(np.asarray(self.surrogate(x))[None, rows], weights[None, rows])
+        predictions: Any = np.asarray(self.surrogate(x))
+        plain = Outcomes(predictions[None, rows], weights[None, rows])
         values, shares = with_noise(self.surrogate, 1.0, x[None, rows], plain)
         return np.ravel(values), np.ravel(shares)
 
@@ -57,10 +58,10 @@ def plot_tails(
     def weighted_sample(source: Any) -> tuple[np.ndarray, np.ndarray]:
         if isinstance(source, WithNoise):
             return source.sample(x, weights)
-        values = np.ravel(source(x) if callable(source) else np.asarray(source)[present])
-        if len(values) != len(y):
+        values: Any = source(x) if callable(source) else np.asarray(source)[present]
+        if np.size(values) != len(y):
             raise JsurrError("A surrogate has several outputs. Pass lambda x: surrogate(x)[:, 0].")
-        return values, weights
+        return np.ravel(values), weights
 
     samples = [(y, weights), *map(weighted_sample, named.values())]
 
