@@ -86,6 +86,8 @@ from .models.rbf import RBF as RBF
 from .models.rbf import RBFSurrogate as RBFSurrogate
 from .models.wrappers.categories import Encoded as Encoded
 from .models.wrappers.categories import WithCategories as WithCategories
+from .models.wrappers.in_range import Clipped as Clipped
+from .models.wrappers.in_range import InRange as InRange
 from .models.wrappers.log_output import Exponentiated as Exponentiated
 from .models.wrappers.log_output import LogOutput as LogOutput
 from .models.wrappers.subspace import ActiveSubspace as ActiveSubspace

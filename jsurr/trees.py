@@ -48,3 +48,7 @@ def map_inner(change: Callable[[Any], Any], tree: Tree, kind: type) -> Tree:
     if not any(map(is_inner, parts)):
         return tree
     return structure.unflatten([change(part) if is_inner(part) else part for part in parts])
+
+
+def is_finite(tree: Any) -> Array:
+    return jnp.isfinite(sum(jnp.sum(leaf) for leaf in jax.tree.leaves(tree)))

@@ -27,6 +27,7 @@ class Failure(enum.IntEnum):
     NOT_POSITIVE = 6
     NOT_CONVERGED = 7
     NOT_A_LEVEL = 8
+    OUT_OF_RANGE = 9
     # The rest are the reasons why the runs support no bound on the true risk. Saved files hold
     # these codes, so none may change.
     CONSTANT_OUTPUT = 100
@@ -81,6 +82,10 @@ _MESSAGES = {
     Failure.NOT_A_LEVEL: (
         "in row {worst_row:.0f} (counted from 0), a category holds none of its levels. Number "
         "them 0, 1, 2 and so on"
+    ),
+    Failure.OUT_OF_RANGE: (
+        "y lies outside its stated range in row {worst_row:.0f} (counted from 0). Correct the "
+        "range or its units, or mark that run as failed with NaN"
     ),
     Failure.CONSTANT_OUTPUT: (
         "every run has the same output, which says nothing of how large a rare one can be. "

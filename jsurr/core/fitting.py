@@ -4,7 +4,6 @@ import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
-import jax
 import jax.numpy as jnp
 from jaxtyping import Array
 
@@ -19,7 +18,7 @@ from jsurr.data.runs import Runs
 from jsurr.errors import JsurrError
 from jsurr.runtime.compiling import compiled, stepwise
 from jsurr.runtime.threads import blas_threads_for
-from jsurr.trees import select
+from jsurr.trees import is_finite, select
 
 
 def fit(model: Model[Fitted], x: Any, y: Any, weights: Any = None, *, groups: Any = None) -> Fitted:
@@ -80,8 +79,7 @@ def audit(diagnostics: Diagnostics, result: Any, runs: Runs) -> Diagnostics:
     code = jnp.where(valid_data(x, y, weights), diagnostics.failure, float(Failure.INVALID_DATA))
     failed_runs = jnp.sum((weights > 0) & jnp.isnan(y), dtype=float)
     diagnostics = dataclasses.replace(diagnostics, failure=code, failed_runs=failed_runs)
-    finite = jnp.isfinite(sum(jnp.sum(leaf) for leaf in jax.tree.leaves(result)))
-    return diagnostics.failing(Failure.NOT_FINITE, ~finite)
+    return diagnostics.failing(Failure.NOT_FINITE, ~is_finite(result))
 
 
 @compiled(spreads=True)

@@ -3,7 +3,7 @@
 They move to the runs before a fit, so that they follow their rows through padding and folds.
 """
 
-from typing import Any
+from typing import Any, Self
 
 import equinox as eqx
 import jax.numpy as jnp
@@ -30,6 +30,10 @@ class ModelOfRuns(Model[Fitted]):
     def train(self, x: Array, y: Array, weights: Array) -> Fitted:
         model, runs = move_to_runs(self, Runs(x, y, weights))
         return model.fit_runs(runs)
+
+    def suited_to(self, runs: Runs) -> Self:
+        """The model without what these runs rule out, so that less is compiled."""
+        return map_inner(lambda inner: inner.suited_to(runs), self, ModelOfRuns)
 
 
 def as_gradients(gradients: Any) -> Numbers:

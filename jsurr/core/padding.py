@@ -3,7 +3,7 @@
 import jax
 
 from jsurr.checks.values import is_traced
-from jsurr.core.given import move_to_runs
+from jsurr.core.given import ModelOfRuns, move_to_runs
 from jsurr.core.model import Fitted, Model
 from jsurr.data.padding import pad_runs, padded_size
 from jsurr.data.runs import Runs
@@ -20,9 +20,11 @@ def pad(model: Model[Fitted], runs: Runs) -> tuple[Model[Fitted], Runs]:
     if holds_users_code(model):
         model, takes_padding = model.frozen(dimension), not _holds_users_model(model)
     model, runs = move_to_runs(model, runs)
-    if padded_size(count) == count or not takes_padding or is_traced(model, runs):
-        return model, runs
-    return model, pad_runs(runs, padded_size(count))
+    if padded_size(count) != count and takes_padding and not is_traced(model, runs):
+        runs = pad_runs(runs, padded_size(count))
+    if takes_padding and isinstance(model, ModelOfRuns):
+        model = model.suited_to(runs)
+    return model, runs
 
 
 def _holds_users_model(model: Model) -> bool:

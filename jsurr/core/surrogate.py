@@ -50,6 +50,11 @@ class Surrogate(Named):
     def value(self, point: Float[Array, " d"]) -> Scalar: ...
 
     @property
+    def output_range(self) -> tuple[Scalar, Scalar]:
+        """The least and the largest value that the output is known to be able to take."""
+        return jnp.asarray(-jnp.inf), jnp.asarray(jnp.inf)
+
+    @property
     def has_variance(self) -> bool:
         """Whether it has ``predictive`` and ``covariance``, and so ``variance`` and ``sample``."""
         return False

@@ -29,6 +29,10 @@ class Wrapper(Surrogate):
         return self.base.value(self.to_base(point))
 
     @property
+    def output_range(self) -> tuple[Scalar, Scalar]:
+        return self.base.output_range
+
+    @property
     def has_variance(self) -> bool:
         return self.base.has_variance
 
@@ -65,6 +69,11 @@ class OutputWrapper(Wrapper):
 
     def value(self, point: Float[Array, " d"]) -> Scalar:
         return self.from_base(self.base.value(point))
+
+    @property
+    def output_range(self) -> tuple[Scalar, Scalar]:
+        low, high = self.base.output_range
+        return self.from_base(low), self.from_base(high)
 
     def predictive(self, point: Float[Array, " d"]) -> Predictive:
         return Transformed(self.base.predictive(point), self.from_base)

@@ -22,6 +22,7 @@ class Runs(NamedTuple):
     # One entry for each model that was given them. They are shaped like y, or have one more axis.
     noise_stds: tuple[Any, ...] = ()
     gradients: tuple[Any, ...] = ()
+    relative_noise: Any = None  # (n,) each row's noise variance, up to an unknown factor
 
     @property
     def present(self) -> Bool[Array, " n"]:

@@ -27,10 +27,12 @@ from jsurr.io.named_runs import NamedRuns
 from jsurr.io.problem_file import DISTRIBUTIONS
 from jsurr.kernels import PRODUCTS, RADIAL
 from jsurr.models.ensemble.blend import Blend
+from jsurr.models.ensemble.local_variance import LocalVariance, Outliers, VarianceField
 from jsurr.models.gp.classifier import Chance
 from jsurr.models.gp.inducing import InducedSurrogate, SparseProcess
 from jsurr.models.gp.kernel_runs import Frame, KernelSum
 from jsurr.models.gp.posterior import KrigingSurrogate
+from jsurr.models.gp.regimes import TwoRegimes
 from jsurr.models.gp.scaled_kernels import Interacting, Product, Radial, Ridged, Summed, WithSlopes
 from jsurr.models.gp.warped_kriging import WarpedSurrogate
 from jsurr.models.polynomial.basis import GradedBasis, Recurrence, SparseBasis
@@ -38,6 +40,7 @@ from jsurr.models.polynomial.chaos_moments import Reach
 from jsurr.models.polynomial.least_squares import Chaos, Polynomial, Scatter
 from jsurr.models.rbf import RBFSurrogate
 from jsurr.models.wrappers.categories import Encoded
+from jsurr.models.wrappers.in_range import Clipped
 from jsurr.models.wrappers.log_output import Exponentiated
 from jsurr.models.wrappers.subspace import ActiveSubspace, Projected
 from jsurr.numerics.scaling import Scaling
@@ -54,6 +57,7 @@ _TYPES: dict[str, type] = {
     "certificate": Certificate,
     "chance": Chance,
     "chaos": Chaos,
+    "clipped": Clipped,
     "conservative": ConservativeSurrogate,
     "conservative_fit": ConservativeFit,
     "convergence": Convergence,
@@ -73,7 +77,9 @@ _TYPES: dict[str, type] = {
     "kernel_sum": KernelSum,
     "kriging": KrigingSurrogate,
     "levels": Grid,
+    "local_variance": LocalVariance,
     "named_runs": NamedRuns,
+    "outliers": Outliers,
     "polynomial": Polynomial,
     "product_kernel": Product,
     "project": Project,
@@ -92,6 +98,8 @@ _TYPES: dict[str, type] = {
     "study": Study,
     "summed_kernel": Summed,
     "truncated": Truncated,
+    "two_regimes": TwoRegimes,
+    "variance_field": VarianceField,
     "warped": WarpedSurrogate,
     **DISTRIBUTIONS,
     **{f"{name}_factor": type(kernel) for name, kernel in PRODUCTS.items()},

@@ -1,72 +1,138 @@
 """``Auto``: a portfolio that suits the runs, blended by how well each member predicts them."""
 
-from typing import Any
+import dataclasses
+from typing import Self
 
+import equinox as eqx
+import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array
 
-from jsurr.core.fitting import fit_output
-from jsurr.core.model import Model
-from jsurr.data.redundancy import without_copies
+from jsurr.checks.values import as_choice, is_traced
+from jsurr.core.given import ModelOfRuns
+from jsurr.data.output_shape import OutputShape
+from jsurr.data.padding import padded_size
+from jsurr.data.repeats import Repeats
 from jsurr.data.runs import Runs
 from jsurr.inputs.joint import Inputs, as_inputs
-from jsurr.models.ensemble.blend import Blend, usable
-from jsurr.models.ensemble.weighting import merits, normalised
-from jsurr.models.gp.inducing import Inducing
-from jsurr.models.gp.kriging import Kriging
-from jsurr.models.gp.tuning import TUNING_RUNS
-from jsurr.models.gp.warped_kriging import WarpedKriging
+from jsurr.models.ensemble.blend import Blend
+from jsurr.models.ensemble.local_variance import LocalVariance, VarianceField
+from jsurr.models.ensemble.outliers import are_confirmed, left_out_of, suspects
+from jsurr.models.ensemble.portfolio import (
+    MOST_EXACT_RUNS,
+    Expected,
+    Portfolio,
+    fit_portfolio,
+    limits_of,
+)
 from jsurr.models.polynomial.sparse_pce import SparsePCE
+from jsurr.models.wrappers.in_range import UNLIMITED, Clipped, as_range, check_range, limits
+from jsurr.models.wrappers.log_output import require_positive
+from jsurr.numerics.scaling import safe_reciprocal
+from jsurr.runtime.branching import try_again
+from jsurr.runtime.compiling import compiled
+from jsurr.trees import with_fields
 
-# Beyond this, exact kernel models take minutes and gigabytes.
-MOST_EXACT_RUNS = 3000
-# Beyond this, a second warped member doubles the time for little gain.
-MANY_INPUTS = 25
-# A member with twice the error of the best gets a sixteenth of its weight...
-SHARPNESS = 4
-# ...less this, so that one with over 2.7 times the error gets none, however wild it is elsewhere.
-CUT_OFF = 0.02
+# A positive output that is not modelled by its logarithm stays above this share of its least run.
+LEAST_SHARE = 0.1
 
 
-class Auto(Model[Blend]):
+class Auto(ModelOfRuns[Blend]):
     """The model to use when you do not know which suits. It has nothing to tune.
 
-    It blends Kriging, Kriging on warped inputs and output, and a sparse PCE. The warps include
-    the logarithm. The members are weighted by a quick, optimistic form of leave-one-out;
-    ``cross_validate(Auto(), x, y)`` repeats all of that in each fold, and gives the honest error.
+    It blends several forms of Kriging and a sparse PCE. It looks for a logarithmic scale, a floor
+    or ceiling, a jump, repeats and unconverged runs, and its variance follows the local error. The
+    members are weighted by a quick, optimistic form of leave-one-out; ``cross_validate(Auto(), x,
+    y)`` repeats all of that in each fold, and gives the honest error.
 
     Args:
         inputs: the distributions, if known. They give the sparse PCE its polynomials.
+        low: the least value that the output can take, if known.
+        high: the largest.
+        log: whether to model the logarithm of the output. None leaves that to the runs.
     """
 
     inputs: Inputs | None
+    low: float | None
+    high: float | None
+    log: bool | None = eqx.field(static=True)
+    expected: Expected = eqx.field(static=True, repr=False)
 
-    def __init__(self, inputs: Inputs | None = None) -> None:
+    def __init__(
+        self,
+        inputs: Inputs | None = None,
+        low: float | None = None,
+        high: float | None = None,
+        log: bool | None = None,
+    ) -> None:
         self.inputs = None if inputs is None else as_inputs(inputs)
+        self.low, self.high = as_range(low, high)
+        self.log, self.expected = as_choice("log", log, (None, False, True)), Expected()
 
-    def portfolio(self, runs: int, dimension: int) -> list[Any]:
-        kernels = ("gaussian", "matern52") if dimension <= MANY_INPUTS else ("gaussian",)
-        processes = [WarpedKriging(kernel, tuning_runs=TUNING_RUNS) for kernel in kernels]
-        processes = [*processes, Kriging("matern52", tuning_runs=TUNING_RUNS)]
-        return [
-            *(each if runs <= MOST_EXACT_RUNS else Inducing(each) for each in processes),
-            SparsePCE(self.inputs),
-        ]
-
-    def train(self, x: Array, y: Array, weights: Array) -> Blend:
-        models = self.portfolio(*x.shape)
-        # A copy of a run would predict it perfectly when it is left out.
-        weights = normalised(weights * without_copies(x, y, weights > 0))
-        members = [fit_output(model, Runs(x, y, weights)) for model in models]
-        errors = jnp.stack(
-            [
-                model.screening_error(member, x, y, weights)
-                for model, member in zip(models, members, strict=True)
-            ]
+    def suited_to(self, runs: Runs) -> Self:
+        if is_traced(runs):
+            return self
+        limited, jumps, points = _survey(
+            Runs(runs.x, runs.y.reshape(len(runs.y), -1), runs.weights)
         )
-        sound = usable(members) & jnp.isfinite(errors)
-        scores = merits(jnp.where(sound, errors, 0.0), sound) ** SHARPNESS
-        return Blend.of(models, members, normalised(jnp.maximum(scores - CUT_OFF, 0.0)), None)
+        size = min(padded_size(int(points.max())), len(runs.x))
+        expected = Expected(not limited.all(), bool(limited.any()), bool(jumps.any()), size)
+        return with_fields(self, expected=expected)
+
+    def fit_runs(self, runs: Runs) -> Blend:
+        size = min(self.expected.points or len(runs.x), len(runs.x))
+        repeats, y = Repeats.of(runs, size), runs.filled()[1]
+
+        def without(left_out: Array) -> Portfolio:
+            return fit_portfolio(self.inputs, self.expected, self.log, repeats, y, left_out)
+
+        def next_try(first: Portfolio) -> tuple[Array, Array]:
+            return jnp.any(found := suspects(first)), found
+
+        fitted = try_again(without, jnp.zeros(size, bool), next_try, are_confirmed)
+        blend = self._blend(fitted, repeats, y)
+        found = dataclasses.replace(blend.diagnostics, runs=jnp.sum(repeats.counts))
+        found = check_range(found, runs, *limits(self.low, self.high))
+        return blend.with_diagnostics(
+            require_positive(found, runs.y, runs.weights) if self.log else found
+        )
+
+    def _blend(self, fitted: Portfolio, repeats: Repeats, y: Array) -> Blend:
+        """Each member gets the blend's local variance, and the output's scale and range."""
+        runs, (predictions, variances, _, tested) = fitted.runs, fitted.screening
+        scores = (runs.y - predictions) ** 2 * safe_reciprocal(variances)
+        counted = 1.0 * (tested & (fitted.shape.sides == 0) & (variances > 0))
+        factor = VarianceField.of(runs.x, predictions, scores, counted)
+        outliers = left_out_of(fitted, repeats.counts > 0)
+        stated, seen = limits(self.low, self.high), limits_of(repeats.means(y), fitted.shape.sides)
+        positive = jnp.where(
+            fitted.shape.is_positive & ~fitted.is_log, LEAST_SHARE * jnp.min(y), -UNLIMITED
+        )
+        ends = (
+            jnp.maximum(stated[0], jnp.maximum(seen[0], positive)),
+            jnp.minimum(stated[1], seen[1]),
+        )
+        members = []
+        for member in fitted.members:
+            local = LocalVariance(member.diagnostics, member, factor, fitted.noise, outliers)
+            members.append(Clipped(member.diagnostics, local, *ends, 1.0 * fitted.is_log))
+        return Blend.of(fitted.labels, members, fitted.weights, None)
 
     def workspace(self, runs: int, dimension: int) -> int:
-        return sum(model.workspace(runs, dimension) for model in self.portfolio(runs, dimension))
+        points = min(self.expected.points or runs, runs, MOST_EXACT_RUNS)
+        return 4 * points * points * (dimension + 6) + SparsePCE().workspace(runs, dimension)
+
+
+@compiled(light=True, to_numpy=True)
+def _survey(runs: Runs) -> tuple[np.ndarray, ...]:
+    """For each output: whether it has a limit, whether it jumps, and its distinct points."""
+
+    def of_output(y: Array) -> tuple[Array, ...]:
+        own = runs._replace(y=y)
+        repeats = Repeats.of(own, len(y))
+        means = Runs(repeats.x, repeats.means(own.filled()[1]), repeats.counts)
+        shape = OutputShape.of(means.filled()[1], means.present)
+        return shape.has_limit, shape.has_jump, jnp.sum(means.present)
+
+    return jax.lax.map(of_output, runs.y.T)

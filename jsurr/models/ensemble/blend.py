@@ -12,7 +12,6 @@ from jaxtyping import Array, Bool, Float, PRNGKeyArray, Scalar
 from jsurr.checks.values import as_choice
 from jsurr.core.diagnostics import Diagnostics
 from jsurr.core.fitting import audit
-from jsurr.core.model import Model
 from jsurr.core.predictive import Gaussian, Mixture, Predictive, weighted_sum
 from jsurr.core.surrogate import Surrogate
 from jsurr.data.arguments import as_points, as_runs
@@ -33,14 +32,14 @@ class Blend(Surrogate):
     @classmethod
     def of(
         cls,
-        models: Sequence[Model],
+        labels: Sequence[str],
         members: Sequence[Surrogate],
         weights: Array,
         member_rmse: Array | None,
     ) -> "Blend":
         leader = jax.tree.map(lambda leaf: leaf[jnp.argmax(weights)], _reports(members))
         members = jax.tree.map(lambda leaf: jnp.where(jnp.isfinite(leaf), leaf, 0.0), members)
-        return cls(leader, tuple(members), weights, member_rmse, tuple(m.label for m in models))
+        return cls(leader, tuple(members), weights, member_rmse, tuple(labels))
 
     @property
     def dimension(self) -> int:
@@ -48,6 +47,11 @@ class Blend(Surrogate):
 
     def value(self, point: Float[Array, " d"]) -> Scalar:
         return weighted_sum(self.weights, [member.value(point) for member in self.members])
+
+    @property
+    def output_range(self) -> tuple[Scalar, Scalar]:
+        lows, highs = zip(*(member.output_range for member in self.members), strict=True)
+        return jnp.min(jnp.stack(lows), axis=0), jnp.max(jnp.stack(highs), axis=0)
 
     @property
     def has_variance(self) -> bool:

@@ -42,8 +42,9 @@ class Ensemble(ModelOfRuns[Blend]):
 
     def fit_runs(self, runs: Runs) -> Blend:
         members = [fit_output(model, runs) for model in self.members]
+        labels = [model.label for model in self.members]
         if self.weighting == "equal":
-            return Blend.of(self.members, members, normalised(1.0 * usable(members)), None)
+            return Blend.of(labels, members, normalised(1.0 * usable(members)), None)
         folds = Folds.within_a_fit(runs, self.folds or affordable_folds(len(runs.y)))
         validations = [held_out(model, runs, folds) for model in self.members]
         members = [
@@ -52,7 +53,7 @@ class Ensemble(ModelOfRuns[Blend]):
         ]
         errors = jnp.stack([validation.errors for validation in validations])
         shares, rmse = weigh(self.weighting, errors, runs.filled()[2], usable(members))
-        return Blend.of(self.members, members, shares, rmse)
+        return Blend.of(labels, members, shares, rmse)
 
     def workspace(self, runs: int, dimension: int) -> int:
         # Each fit holds a batch of its members' refits.

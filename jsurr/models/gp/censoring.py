@@ -21,7 +21,7 @@ from jsurr.models.gp.kernel_runs import KernelRuns
 from jsurr.models.gp.process import Parameters, likelihood
 from jsurr.models.gp.tuning import Prior, flatten
 from jsurr.numerics.bounded_newton import Box, newton_step
-from jsurr.trees import select
+from jsurr.trees import is_finite, select
 
 # The longest step in each round. The sites settle before the first, and after the last.
 STILL, SETTLING_ROUNDS = 1e-9, 10
@@ -76,8 +76,7 @@ def _propagate(
         moved = jax.tree.map(lambda old, new: old + DAMPING * (new - old), sites, wanted)
         step = newton_step(prior.added_to(local, flat), flat, box, radius)
         following = (jnp.clip(flat + step, box.lower, box.upper), select(latent, moved, sites))
-        sound = jnp.isfinite(sum(jnp.sum(leaf) for leaf in jax.tree.leaves(following)))
-        return select(sound, following, state), None
+        return select(is_finite(following), following, state), None
 
     fixed, start, prior = jax.lax.stop_gradient((runs, start, prior))
     assert start.log_precision is not None

@@ -11,7 +11,8 @@ from jaxtyping import Array, Float, Scalar
 from jsurr.checks.values import as_count, as_instance
 from jsurr.core.cross_validation import root_mean_square
 from jsurr.core.fitting import fit_output
-from jsurr.core.model import Model
+from jsurr.core.given import ModelOfRuns
+from jsurr.core.screening import Screening
 from jsurr.core.wrapper import Wrapper
 from jsurr.data.folds import shuffled_order
 from jsurr.data.runs import Runs
@@ -50,7 +51,7 @@ class _Chunk(NamedTuple):
     present: Float[Array, " m"]
 
 
-class Inducing(Model[InducedSurrogate]):
+class Inducing(ModelOfRuns[InducedSurrogate]):
     """Time grows with the runs and not with their cube, and memory hardly at all.
 
     ``model`` is tuned on ``points`` of the runs, and its kernels stay centred on those. Their
@@ -74,7 +75,11 @@ class Inducing(Model[InducedSurrogate]):
                 "Inducing estimates the noise. Leave out noise_std, gradients, nugget=0."
             )
 
-    def train(self, x: Array, y: Array, weights: Array) -> InducedSurrogate:
+    def fit_runs(self, runs: Runs) -> InducedSurrogate:
+        return self.fit_screened(runs)[0]
+
+    def fit_screened(self, runs: Runs) -> tuple[InducedSurrogate, Screening]:
+        x, y, weights = runs.filled()
         present = weights > 0
         order = shuffled_order(present)
         # The extreme runs come first, since they set the range of a warp.
@@ -88,21 +93,17 @@ class Inducing(Model[InducedSurrogate]):
 
         # The last present runs are the least likely to be inducing points.
         tested = order[jnp.maximum(jnp.sum(present) - 1 - jnp.arange(min(CHUNK, len(y))), 0)]
-        fitted, held_out = _refit(process, _Chunk(x, targets, 1.0 * present), tested)
+        fitted, held_out, variances = _refit(process, _Chunk(x, targets, 1.0 * present), tested)
+        rows = jnp.zeros_like(y).at[tested]
+        is_tested = jnp.zeros_like(present).at[tested].set(True)
+        held_out = process.frame.y_scaling.restore(held_out)
+        screening = Screening(rows.set(held_out), rows.set(variances), jnp.ones(()), is_tested)
         if warped:
-            fitted = dataclasses.replace(few, base=fitted)
-            held_out = few.from_base(held_out)
-        else:
-            held_out = process.frame.y_scaling.restore(held_out)
-        shares = weights[tested] * (jnp.arange(len(tested)) < jnp.sum(present))
-        error = root_mean_square(y[tested] - held_out, shares / jnp.sum(shares))
+            fitted, screening = dataclasses.replace(few, base=fitted), few.unwarped(screening)
+        shares = weights * is_tested
+        error = root_mean_square(y - screening.predictions, shares / jnp.sum(shares))
         diagnostics = dataclasses.replace(few.diagnostics, runs=jnp.sum(present, dtype=float))
-        return InducedSurrogate(diagnostics, fitted, error)
-
-    def screening_error(
-        self, fitted: InducedSurrogate, x: Array, y: Array, weights: Array
-    ) -> Array:
-        return fitted.screening_error
+        return InducedSurrogate(diagnostics, fitted, error), screening
 
     def workspace(self, runs: int, dimension: int) -> int:
         return self.model.workspace(min(runs, self.points), dimension)
@@ -120,8 +121,11 @@ def _extremes(y: Array, present: Array) -> list[Array]:
     return [jnp.argmax(jnp.where(present, sign * y, -jnp.inf)) for sign in (1, -1)]
 
 
-def _refit(process: KrigingSurrogate, runs: _Chunk, tested: Array) -> tuple[Process, Array]:
-    """Ridge regression on the trend and the whitened kernels; and held-out values at ``tested``."""
+def _refit(process: KrigingSurrogate, runs: _Chunk, tested: Array) -> tuple[Process, Array, Array]:
+    """Ridge regression on the trend and the whitened kernels.
+
+    Also the held-out values at ``tested``, and their variances.
+    """
     terms, points = process.frame.transform.shape[1], len(process.amplitudes)
 
     def features(chunk: _Chunk) -> tuple[Float[Array, "k m"], Float[Array, " m"]]:
@@ -159,4 +163,5 @@ def _refit(process: KrigingSurrogate, runs: _Chunk, tested: Array) -> tuple[Proc
     kept = {field.name: getattr(process, field.name) for field in dataclasses.fields(Process)}
     kept |= {"amplitudes": amplitudes, "trend_coefficients": trend}
     fitted = SparseProcess(**kept, regression_factor=factor)
-    return fitted, own.targets - residuals / jnp.maximum(1 - leverages, 1e-9)
+    slack = jnp.maximum(1 - leverages, 1e-9)
+    return fitted, own.targets - residuals / slack, process.process_variance / (roots**2 * slack)

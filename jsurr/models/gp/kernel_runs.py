@@ -98,6 +98,7 @@ def standardise(
     *,
     noise_std: Array | None = None,
     slopes: Array | None = None,
+    relative_noise: Array | None = None,
     scale: Callable[[Array, Array], Scaling] = Scaling.of,
 ) -> tuple[Frame, KernelRuns]:
     _check_size(len(x), 0 if slopes is None else slopes.size)
@@ -126,8 +127,9 @@ def standardise(
     used = float(trend is not None)
     columns = jnp.where(present[:, None], used * columns, 0.0)
     values, dropped = jnp.where(present, values, 0.0), jnp.where(kept, 1 - used, 1.0)
-    even, exact = jnp.ones_like(values), jnp.zeros_like(values)
-    runs = KernelRuns(points, values, present, columns, dropped, noise, informative, even, exact)
+    pattern = jnp.ones_like(values) if relative_noise is None else relative_noise
+    sides = jnp.zeros_like(values)
+    runs = KernelRuns(points, values, present, columns, dropped, noise, informative, pattern, sides)
     return Frame(x_scaling, y_scaling, basis, used * transform), runs
 
 

@@ -12,6 +12,7 @@ from jaxtyping import Array, Scalar
 
 from jsurr.checks.values import as_choice, as_count, as_entries, as_non_negative
 from jsurr.core.given import ModelOfRuns, as_gradients, gradients_of, noise_of
+from jsurr.core.screening import Screening
 from jsurr.data.redundancy import SHARED, count_distinct
 from jsurr.data.runs import Runs
 from jsurr.errors import JsurrError
@@ -110,12 +111,26 @@ class Kriging(ModelOfRuns[KrigingSurrogate]):
 
     def fit_runs(self, runs: Runs) -> KrigingSurrogate:
         noise_std, slopes = noise_of(runs, self.noise_std), gradients_of(runs, self.gradients)
-        return self._fit(*runs.filled(), noise_std, slopes)
+        return self._fit(*runs.filled(), noise_std, slopes, runs.relative_noise)
 
     def _fit(
-        self, x: Array, y: Array, weights: Array, noise_std: Array | None, slopes: Array | None
+        self,
+        x: Array,
+        y: Array,
+        weights: Array,
+        noise_std: Array | None,
+        slopes: Array | None,
+        relative_noise: Array | None,
     ) -> KrigingSurrogate:
-        frame, runs = standardise(x, y, weights, self.trend, noise_std=noise_std, slopes=slopes)
+        frame, runs = standardise(
+            x,
+            y,
+            weights,
+            self.trend,
+            noise_std=noise_std,
+            slopes=slopes,
+            relative_noise=relative_noise,
+        )
         if self.length_scale is None and self.trend == ResponseSurface(0) and slopes is None:
             frame, runs = _with_plain_mean_on_a_grid(frame, runs)
         parameters = self._tune(runs.subset(self.tuning_runs), frame.x_scaling)
@@ -125,10 +140,9 @@ class Kriging(ModelOfRuns[KrigingSurrogate]):
         tuned = runs.varying * (self.length_scale is None) + (self.nugget is None)
         return KrigingSurrogate.of(diagnostics, frame, runs, parameters, fit, tuned)
 
-    def screening_error(
-        self, fitted: KrigingSurrogate, x: Array, y: Array, weights: Array
-    ) -> Array:
-        return fitted.screening_error(fitted.frozen_leave_one_out()[0], weights)
+    def fit_screened(self, runs: Runs) -> tuple[KrigingSurrogate, Screening]:
+        fitted = self.fit_runs(runs)
+        return fitted, fitted.screening(runs.filled()[1])
 
     def _tune(self, runs: KernelRuns, scaling: Scaling) -> Parameters:
         def parameters(log_theta: Array | float, log_nugget: Scalar | float) -> Parameters:

@@ -9,9 +9,9 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Scalar
 
-from jsurr.core.cross_validation import root_mean_square
 from jsurr.core.diagnostics import Diagnostics
 from jsurr.core.predictive import Gaussian
+from jsurr.core.screening import Screening, optimism_of
 from jsurr.models.gp.kernel_runs import Frame, KernelRuns, KernelSum
 from jsurr.models.gp.process import Parameters, Solution
 from jsurr.numerics.inverses import inverse_upper
@@ -21,8 +21,6 @@ from jsurr.runtime.lapack import solve_lower
 # The textbook variance takes the tuned parameters as known. With p of them and n runs, the factor
 # (1 + p / n)^4 brings 95 % intervals to about that coverage in bench/accuracy.py.
 INFLATION_POWER = 4
-# Frozen errors flatter a model by about exp(this p / n). Half of it ranks models nearly as well.
-SCREENING_PENALTY = 0.6
 
 
 class Process(KernelSum):
@@ -107,10 +105,10 @@ class KrigingSurrogate(Process):
         shares = safe_reciprocal(precisions)
         return self.frame.y_scaling.unit * self.amplitudes * shares, self.process_variance * shares
 
-    def screening_error(self, errors: Array, weights: Array) -> Scalar:
-        """The RMSE of frozen errors, raised for what was tuned on the same runs."""
+    def screening(self, targets: Float[Array, " n"]) -> Screening:
+        errors, variances = self.frozen_leave_one_out()
         tuned_per_run = self.inflation ** (1 / INFLATION_POWER) - 1
-        return jnp.exp(SCREENING_PENALTY * tuned_per_run) * root_mean_square(errors, weights)
+        return Screening(targets - errors, variances, optimism_of(tuned_per_run), self.present > 0)
 
 
 def without_variance(tree: Any) -> Any:

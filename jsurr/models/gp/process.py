@@ -47,7 +47,7 @@ class Solution(NamedTuple):
         return solve_lower(self.factor, self.whitened_residuals, transposed=True)
 
 
-def _warped(strength: Scalar | None, runs: KernelRuns) -> tuple[Array, Array]:
+def warped_values(strength: Scalar | None, runs: KernelRuns) -> tuple[Array, Array]:
     """The values that the process models, and what that change of variable adds to the cost."""
     if strength is None:
         return runs.values, jnp.zeros(())
@@ -83,7 +83,7 @@ def solve(parameters: Parameters, runs: KernelRuns, matrix: Array | None = None)
         jitter *= jax.lax.stop_gradient(jnp.maximum(1.0, jnp.diag(matrix)))
     ridge = jnp.where(runs.present, sum(_noises(parameters, runs)) + jitter, 1.0)
     factor = cholesky(runs.masked(matrix) + jnp.diag(ridge))
-    values, cost = _warped(parameters.strength, runs)
+    values, cost = warped_values(parameters.strength, runs)
     whitened = solve_lower(factor, jnp.column_stack([runs.trend, values]))
     trend, values = whitened[:, :-1], whitened[:, -1]
     trend_factor = cholesky(trend.T @ trend + jnp.diag(runs.dropped))
@@ -122,7 +122,7 @@ def likelihood(parameters: Parameters, runs: KernelRuns) -> Likelihood:
 
     if parameters.strength is not None:
         _, (moves, by_slope) = jax.jvp(
-            lambda strength: _warped(strength, runs), (parameters.strength,), (jnp.ones(()),)
+            lambda strength: warped_values(strength, runs), (parameters.strength,), (jnp.ones(()),)
         )
         gradient = jnp.append(gradient, amplitudes @ moves / fit.variance + by_slope)
         # Moving the values counts twice as much as a push of the same size.

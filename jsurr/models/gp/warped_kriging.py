@@ -1,28 +1,38 @@
 """Kriging that also learns a warp of each input and of the output, and how the inputs interact."""
 
 import dataclasses
-from typing import cast
 
 import equinox as eqx
+import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Scalar
 
 from jsurr.checks.values import as_choice, as_count
-from jsurr.core.model import Model
+from jsurr.core.given import ModelOfRuns
+from jsurr.core.predictive import Gaussian, Transformed
+from jsurr.core.screening import Screening
 from jsurr.core.wrapper import OutputWrapper
+from jsurr.data.runs import Runs
 from jsurr.kernels import RADIAL_CORRELATIONS, RadialKernel, as_kernel
-from jsurr.models.gp.kernel_runs import KernelRuns, standardise
+from jsurr.models.gp.censoring import tune_censored
+from jsurr.models.gp.kernel_runs import Frame, KernelRuns, standardise
 from jsurr.models.gp.posterior import KrigingSurrogate
-from jsurr.models.gp.process import Parameters, solve
+from jsurr.models.gp.process import Parameters, solve, warped_values
 from jsurr.models.gp.tuning import tune
-from jsurr.models.gp.warped_search import WarpedSearch
-from jsurr.models.gp.warps import unwarp, warp
+from jsurr.models.gp.warped_search import OUTPUT_WARP, Setting, WarpedSearch
+from jsurr.models.gp.warps import unwarp
 from jsurr.models.polynomial.least_squares import ResponseSurface
 from jsurr.numerics.scaling import Scaling
 
 # Starts, as (log theta for one input, log nugget). Of the rough ones, the likeliest is refined.
 SMOOTH_START = (0.0, -14.0)
 ROUGH_STARTS = ((2.5, -7.0), (0.0, -2.5), (2.5, -1.5))
+# A ridge or a censored run leaves the output's warp freer to overfit, so its prior is narrower.
+MILD_WARP = OUTPUT_WARP._replace(apart=1.0)
+# With censored runs the process variance is tuned too, and the search has one start.
+CENSORED_PRECISION = Setting(0.0, 3.0, 0.0, -15.0, 15.0)
+CENSORED_NUGGET = Setting(-12.0, 6.0, 0.0, -20.0, 3.0)
+CENSORED_START = (0.0, -6.0)
 
 
 class WarpedSurrogate(OutputWrapper):
@@ -34,8 +44,20 @@ class WarpedSurrogate(OutputWrapper):
     def from_base(self, values: Array) -> Array:
         return self.y_scaling.restore(unwarp(values, self.strength))
 
+    def unwarped(self, screening: Screening) -> Screening:
+        """From the base's to its own."""
 
-class WarpedKriging(Model[WarpedSurrogate]):
+        def variance(mean: Scalar, of_base: Scalar) -> Scalar:
+            normal = Gaussian(mean, of_base, jnp.zeros(()))
+            return Transformed(normal, self.from_base).variances.model
+
+        variances = jax.vmap(variance)(screening.predictions, screening.variances)
+        return screening._replace(
+            predictions=self.from_base(screening.predictions), variances=variances
+        )
+
+
+class WarpedKriging(ModelOfRuns[WarpedSurrogate]):
     """Kriging for outputs that are simple in other coordinates, such as power laws and sums.
 
     Each input and the output pass through a shifted logarithm whose strength is tuned, and the
@@ -69,30 +91,28 @@ class WarpedKriging(Model[WarpedSurrogate]):
     def _shape(self) -> RadialKernel:
         return as_kernel(self.kernel, RADIAL_CORRELATIONS, RadialKernel)
 
-    def train(self, x: Array, y: Array, weights: Array) -> WarpedSurrogate:
-        frame, runs = standardise(x, y, weights, ResponseSurface(0), scale=Scaling.of_range)
-        parameters = self._tune(runs.subset(self.tuning_runs))
-        fit = solve(parameters, runs)
-        diagnostics = runs.diagnose(fit.ridge * fit.amplitudes, jnp.asarray(False))
-        unscaled = dataclasses.replace(frame, y_scaling=Scaling(jnp.zeros(()), jnp.ones(())))
-        tuned = 3 * runs.varying + 2
-        process = KrigingSurrogate.of(diagnostics, unscaled, runs, parameters, fit, tuned)
-        return WarpedSurrogate(
-            diagnostics, process, frame.y_scaling, jnp.asarray(parameters.strength)
-        )
+    def fit_runs(self, runs: Runs) -> WarpedSurrogate:
+        return self.fit_screened(runs)[0]
 
-    def screening_error(self, fitted: WarpedSurrogate, x: Array, y: Array, weights: Array) -> Array:
-        values, process = fitted.y_scaling(y), cast(KrigingSurrogate, fitted.base)
-        held_out = unwarp(
-            warp(values, fitted.strength) - process.frozen_leave_one_out()[0], fitted.strength
+    def fit_screened(self, runs: Runs) -> tuple[WarpedSurrogate, Screening]:
+        frame, own = _standardised(runs)
+        few = own.subset(self.tuning_runs)
+        search = WarpedSearch.of(
+            few, self._shape, self.ridge, output_warp=MILD_WARP if self.ridge else OUTPUT_WARP
         )
-        errors = fitted.y_scaling.unit * (values - held_out)
-        return process.screening_error(errors, weights)
+        smooth, *rough = (search.start(few, *each) for each in (SMOOTH_START, *ROUGH_STARTS))
+        parameters = tune(few, search.lower, search.upper, [smooth], rough, search.prior)
+        return _fitted(frame, own, parameters)
 
-    def _tune(self, runs: KernelRuns) -> Parameters:
-        search = WarpedSearch.of(runs, self._shape, self.ridge)
-        smooth, *rough = (search.start(runs, *each) for each in (SMOOTH_START, *ROUGH_STARTS))
-        return tune(runs, search.lower, search.upper, [smooth], rough, search.prior)
+    def fit_censored(self, runs: Runs, sides: Array) -> tuple[WarpedSurrogate, Screening]:
+        """A run on a floor (side -1) or a ceiling (1) shows only that the response lies beyond."""
+        frame, own = _standardised(runs)
+        settings = (CENSORED_NUGGET, CENSORED_PRECISION, MILD_WARP)
+        search = WarpedSearch.of(own, self._shape, self.ridge, *settings)
+        own = own._replace(values=jnp.where(sides == 0, own.values, sides > 0), sides=sides)
+        start = search.start(own, *CENSORED_START)
+        parameters, own = tune_censored(own, start, search.box, search.prior, self.tuning_runs)
+        return _fitted(frame, own, parameters)
 
     def workspace(self, runs: int, dimension: int) -> int:
         return 4 * runs * runs * dimension
@@ -100,3 +120,29 @@ class WarpedKriging(Model[WarpedSurrogate]):
     @property
     def label(self) -> str:
         return f"WarpedKriging ({self._shape.label}{', ridge' * self.ridge})"
+
+
+def _standardised(runs: Runs) -> tuple[Frame, KernelRuns]:
+    return standardise(
+        *runs.filled(),
+        ResponseSurface(0),
+        relative_noise=runs.relative_noise,
+        scale=Scaling.of_range,
+    )
+
+
+def _fitted(
+    frame: Frame, runs: KernelRuns, parameters: Parameters
+) -> tuple[WarpedSurrogate, Screening]:
+    fit, strength = solve(parameters, runs), jnp.asarray(parameters.strength)
+    diagnostics = runs.diagnose(fit.ridge * fit.amplitudes, jnp.asarray(False))
+    unscaled = dataclasses.replace(frame, y_scaling=Scaling(jnp.zeros(()), jnp.ones(())))
+    # A censored run tells less than a known one, so there the parameters count for more.
+    known = jnp.sum(runs.present & (runs.sides == 0))
+    tuned = (3 * runs.varying + 2) * jnp.sqrt(runs.size / jnp.maximum(known, 1))
+    process = KrigingSurrogate.of(diagnostics, unscaled, runs, parameters, fit, tuned)
+    fitted = WarpedSurrogate(diagnostics, process, frame.y_scaling, strength)
+    screening = process.screening(warped_values(strength, runs)[0])
+    if runs.noise is not None:
+        screening = screening._replace(variances=jnp.abs(screening.variances - runs.noise))
+    return fitted, fitted.unwarped(screening)

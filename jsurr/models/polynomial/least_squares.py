@@ -15,6 +15,7 @@ from jsurr.core.diagnostics import Diagnostics
 from jsurr.core.model import HeldOut, Model
 from jsurr.core.predictive import Gaussian
 from jsurr.core.surrogate import Expansion
+from jsurr.data.runs import Runs
 from jsurr.errors import JsurrError
 from jsurr.inputs.distributions import MAX_DEGREE
 from jsurr.inputs.joint import Inputs, as_inputs
@@ -143,26 +144,31 @@ class PolynomialModel(Model[FittedPolynomial]):
         self, x: Float[Array, "n d"], y: Float[Array, " n"], weights: Float[Array, " n"]
     ) -> Basis: ...
 
-    def least_squares(
-        self, x: Array, y: Array, weights: Array, inputs: Inputs | None
-    ) -> Polynomial:
-        """The fit, which is a ``Chaos`` if the basis is orthonormal under some ``inputs``."""
-        basis = self.basis(x, y, weights)
-        terms = orthonormalise(jax.vmap(basis)(x), weights)
-        mean = weights @ y
-        coordinates = (weights * (y - mean)) @ terms.columns
-        coefficients = (terms.transform @ coordinates).at[0].add(mean)
-        scatter = Scatter.of(terms, y - mean - terms.columns @ coordinates, weights)
-        diagnostics = _diagnose(jnp.sum(weights > 0), terms.kept)
-        if inputs is None:
-            return Polynomial(diagnostics, coefficients, basis, scatter=scatter)
-        reach = Reach.of(inputs, basis, terms, x, y, weights) if inputs.independent else None
-        return Chaos(diagnostics, coefficients, basis, inputs.independent, reach, scatter=scatter)
+
+def least_squares(
+    basis: Basis, terms: Orthonormal, runs: Runs, inputs: Inputs | None
+) -> Polynomial:
+    """The fit, which is a ``Chaos`` if the basis is orthonormal under some ``inputs``."""
+    x, y, weights = runs.x, runs.y, runs.weights
+    mean = weights @ y
+    coordinates = (weights * (y - mean)) @ terms.columns
+    coefficients = (terms.transform @ coordinates).at[0].add(mean)
+    scatter = Scatter.of(terms, y - mean - terms.columns @ coordinates, weights)
+    diagnostics = _diagnose(jnp.sum(weights > 0), terms.kept)
+    if inputs is None:
+        return Polynomial(diagnostics, coefficients, basis, scatter=scatter)
+    reach = Reach.of(inputs, basis, terms, x, y, weights) if inputs.independent else None
+    return Chaos(diagnostics, coefficients, basis, inputs.independent, reach, scatter=scatter)
 
 
 class _FixedTerms(PolynomialModel[FittedPolynomial]):
     degree: int = eqx.field(static=True)
     hyperbolic: float = eqx.field(static=True, default=1.0)
+
+    def _fit(self, x: Array, y: Array, weights: Array, inputs: Inputs | None) -> Polynomial:
+        basis = self.basis(x, y, weights)
+        terms = orthonormalise(jax.vmap(basis)(x), weights)
+        return least_squares(basis, terms, Runs(x, y, weights), inputs)
 
     def leave_one_out(self, x: Array, y: Array, weights: Array) -> HeldOut:
         basis = orthonormalise(jax.vmap(self.basis(x, y, weights))(x), weights)
@@ -194,7 +200,7 @@ class ResponseSurface(_FixedTerms):
         return GradedBasis(Recurrence.for_runs(*jax.lax.stop_gradient((x, weights)), self.degree))
 
     def train(self, x: Array, y: Array, weights: Array) -> Polynomial:
-        return self.least_squares(x, y, weights, None)
+        return self._fit(x, y, weights, None)
 
     @property
     def label(self) -> str:
@@ -225,7 +231,7 @@ class PCE(_FixedTerms[Chaos]):
         return GradedBasis(chaos_recurrence(self.inputs, x.shape[1], self.degree), self.hyperbolic)
 
     def train(self, x: Array, y: Array, weights: Array) -> Chaos:
-        return cast(Chaos, self.least_squares(x, y, weights, self.inputs))
+        return cast(Chaos, self._fit(x, y, weights, self.inputs))
 
     @property
     def label(self) -> str:

@@ -9,16 +9,19 @@ import numpy as np
 from jaxtyping import Array
 
 from jsurr.checks.values import as_count
+from jsurr.core.cross_validation import root_mean_square
 from jsurr.core.diagnostics import Diagnostics
+from jsurr.core.screening import Screening
 from jsurr.data.redundancy import informative_inputs
+from jsurr.data.runs import Runs
 from jsurr.inputs.joint import Inputs, as_inputs
 from jsurr.models.polynomial.basis import Recurrence, SparseBasis
 from jsurr.models.polynomial.least_squares import (
     Chaos,
-    Polynomial,
     PolynomialModel,
     as_degree,
     chaos_recurrence,
+    least_squares,
 )
 from jsurr.models.polynomial.term_selection import corrected_error, select_terms, term_costs
 from jsurr.numerics.least_squares import orthonormalise
@@ -66,28 +69,35 @@ class SparsePCE(PolynomialModel[Chaos]):
         return SparseBasis(recurrence, chosen.astype(float))
 
     def train(self, x: Array, y: Array, weights: Array) -> Chaos:
+        return self.fit_screened(Runs(x, y, weights))[0]
+
+    def fit_screened(self, runs: Runs) -> tuple[Chaos, Screening]:
+        x, y, weights = runs.filled()
+        basis, count = self.basis(x, y, weights), jnp.sum(weights > 0)
+        terms = orthonormalise(jax.vmap(basis)(x), weights)
         # Without inputs it is a plain Polynomial, which a type checker cannot know.
-        fitted = cast(Chaos, self.least_squares(x, y, weights, self.inputs))
+        fitted = cast(Chaos, least_squares(basis, terms, Runs(x, y, weights), self.inputs))
         # It takes only as many terms as the runs allow.
         needed = jnp.count_nonzero(fitted.coefficients[1:]) + 2
-        fitted = fitted.with_diagnostics(Diagnostics.of(runs := jnp.sum(weights > 0), needed))
-        # Terms that were chosen by y flatter the residuals. The coefficients' variance is raised
-        # until, on average at the runs, the whole variance is the screening error's square.
-        assert fitted.scatter is not None
-        noise, error = fitted.scatter.noise, self.screening_error(fitted, x, y, weights)
-        growth = (error**2 - noise) * safe_reciprocal(noise * (needed - 1) / runs)
-        root = jnp.sqrt(jnp.fmax(jnp.nan_to_num(growth, posinf=1.0), 1.0)) * fitted.scatter.root
-        return eqx.tree_at(lambda polynomial: polynomial.scatter.root, fitted, root)
+        fitted = fitted.with_diagnostics(Diagnostics.of(count, needed))
 
-    def screening_error(self, fitted: Polynomial, x: Array, y: Array, weights: Array) -> Array:
-        columns, transform, kept = orthonormalise(jax.vmap(fitted.basis)(x), weights)
-        centred, runs = y - weights @ y, jnp.sum(weights > 0)
+        (columns, transform, kept), centred = terms, y - weights @ y
         residuals = centred - columns @ ((weights * centred) @ columns)
         leverages = weights * jnp.sum(columns**2, axis=1)
         error = corrected_error(residuals, leverages, weights, jnp.sum(kept), jnp.sum(transform**2))
-        powers, varying = fitted.basis.powers, jnp.sum(informative_inputs(x, weights))
+        powers, varying = basis.powers, jnp.sum(informative_inputs(x, weights))
         costs = term_costs(jnp.sum(powers, axis=1), jnp.sum(powers > 0, axis=1), varying)
-        return error * jnp.exp(SCREENING_PENALTY * jnp.sum(costs) / runs)
+        error *= jnp.exp(SCREENING_PENALTY * jnp.sum(costs) / count)
+
+        assert fitted.scatter is not None
+        noise, slack = fitted.scatter.noise, jnp.maximum(1 - leverages, 1e-12)
+        optimism = error * safe_reciprocal(root_mean_square(residuals / slack, weights))
+        screening = Screening(y - residuals / slack, noise / slack, optimism, weights > 0)
+        # Terms that were chosen by y flatter the residuals. The coefficients' variance is raised
+        # until, on average at the runs, the whole variance is that corrected error's square.
+        growth = (error**2 - noise) * safe_reciprocal(noise * (needed - 1) / count)
+        root = jnp.sqrt(jnp.fmax(jnp.nan_to_num(growth, posinf=1.0), 1.0)) * fitted.scatter.root
+        return eqx.tree_at(lambda polynomial: polynomial.scatter.root, fitted, root), screening
 
     def _degree(self, dimension: int) -> int:
         return self.max_degree or (DEGREE if dimension <= MANY_INPUTS else DEGREE_FOR_MANY_INPUTS)

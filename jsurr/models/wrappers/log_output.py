@@ -11,6 +11,7 @@ from jsurr.core.given import ModelOfRuns
 from jsurr.core.model import HeldOut, Model
 from jsurr.core.wrapper import OutputWrapper
 from jsurr.data.runs import Runs
+from jsurr.runtime.compiling import compiled
 
 
 class Exponentiated(OutputWrapper):
@@ -35,17 +36,20 @@ class LogOutput(ModelOfRuns[Exponentiated]):
     def __init__(self, model: Model) -> None:
         self.model = as_model(model)
 
+    def suited_to(self, runs: Runs) -> "LogOutput":
+        if not isinstance(self.model, ModelOfRuns):
+            return self
+        return super().suited_to(Runs(runs.x, _logarithms(runs.y), runs.weights))
+
     def fit_runs(self, runs: Runs) -> Exponentiated:
-        y = _positive(runs.y)
-        logs = jnp.where(jnp.isnan(runs.y), jnp.nan, jnp.log(y))
-        base = fit_output(self.model, runs.transformed(logs, 1 / y))
-        return Exponentiated(_require_positive(base.diagnostics, runs.y, runs.weights), base)
+        base = fit_output(self.model, _in_logarithms(runs))
+        return Exponentiated(require_positive(base.diagnostics, runs.y, runs.weights), base)
 
     def leave_one_out(self, x: Array, y: Array, weights: Array) -> HeldOut | None:
         result = self.model.leave_one_out(x, jnp.log(_positive(y)), weights)
         if result is None:
             return None
-        diagnostics = _require_positive(result.diagnostics, y, weights)
+        diagnostics = require_positive(result.diagnostics, y, weights)
         return result._replace(errors=-y * jnp.expm1(-result.errors), diagnostics=diagnostics)
 
     def workspace(self, runs: int, dimension: int) -> int:
@@ -56,11 +60,20 @@ class LogOutput(ModelOfRuns[Exponentiated]):
         return f"{self.model.label} of log y"
 
 
+def _in_logarithms(runs: Runs) -> Runs:
+    return runs.transformed(_logarithms(runs.y), 1 / _positive(runs.y))
+
+
+@compiled(light=True)
+def _logarithms(y: Array) -> Array:
+    return jnp.where(jnp.isnan(y), jnp.nan, jnp.log(_positive(y)))
+
+
 def _positive(y: Array) -> Array:
     return jnp.where(y > 0, y, 1.0)
 
 
-def _require_positive(diagnostics: Diagnostics, y: Array, weights: Array) -> Diagnostics:
+def require_positive(diagnostics: Diagnostics, y: Array, weights: Array) -> Diagnostics:
     bad = (weights > 0) & (y <= 0)
     return dataclasses.replace(
         diagnostics,
