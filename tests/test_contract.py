@@ -84,6 +84,7 @@ CASES = {
     "sparse_pce": Case(js.SparsePCE()),
     "parametric": Case(wave, TUNED),
     "log_output": Case(js.LogOutput(quadratic), y_shift=0),
+    "in_range": Case(lambda units: js.InRange(quadratic, low=units.y_shift + 0.5 * units.y_factor)),
     "rbf": Case(js.RBF(), TUNED),
     "rbf_interpolating": Case(js.RBF("cubic", smoothing=0)),
     "newrbe": Case(lambda units: js.NewRBE(0.3 * units.x_factors[0]), x_factors=(1e11, 1e11)),

@@ -45,7 +45,7 @@ from jsurr.inputs.joint import Inputs, as_inputs
 from jsurr.numerics.scaling import safe_sqrt
 from jsurr.risk.confidence import sample_bound
 from jsurr.risk.measure import Measure
-from jsurr.risk.probabilities import FailureProbability
+from jsurr.risk.probabilities import FailureProbability, Probability
 from jsurr.risk.quadrangles import Mean
 from jsurr.risk.sampling import REPLICATES, as_samples
 from jsurr.risk.tails import AVaR, Quantile
@@ -271,7 +271,8 @@ def _from_sample(
         chance = (steps[2] - steps[0]) / 2
         upper = steps[2] - chance + safe_sqrt(chance**2 + (student * error) ** 2)
         estimate = expected.evaluate(measure)
-        levels = [jnp.maximum(level, estimate) for level in (*steps[1:], upper)]
+        most = 1.0 if isinstance(measure, Probability) else seen.highest
+        levels = [jnp.maximum(jnp.minimum(each, most), estimate) for each in (*steps[1:], upper)]
         return RiskEstimate.of(measure, [estimate, *levels], confidence, support, no_result)
 
     return [bound(measure) for measure in measures]

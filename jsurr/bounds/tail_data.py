@@ -54,6 +54,7 @@ class TailData(NamedTuple):
     refit_spread: RefitSpread | None
     between_levels: Float[Array, "compared m"] | None  # a grid's allowance there
     diagnostics: Diagnostics  # of the fit, or else of the worst refit
+    highest: Scalar  # the end of the output's range on the bad side
 
 
 def collect_tail_data(
@@ -89,7 +90,9 @@ def _collect(
     diagnostics = surrogate.diagnostics.unless_failed(validated.diagnostics)
     if (axes := validated.grid.axes) is not None:
         diagnostics = diagnostics.failing(Failure.ONE_AT_A_TIME, axes.only > 0)
-    return TailData(signed, outcomes, refit_spread, between_levels, diagnostics)
+    low, high = surrogate.output_range
+    highest = jnp.where(sign > 0, high, -low)
+    return TailData(signed, outcomes, refit_spread, between_levels, diagnostics, highest)
 
 
 def _continued(surrogate: Surrogate, x: Array, points: Array) -> Array:

@@ -118,7 +118,7 @@ class Mixture(Predictive):
 
     def __post_init__(self) -> None:
         centres = [member.quantile(0.0) for member in self.members]
-        centre = weighted_sum(self.weights, centres)
+        centre = weighted_mean(self.weights, centres)
         self._between = weighted_sum(self.weights, [(each - centre) ** 2 for each in centres])
         each = [member.variances for member in self.members]
         self._within = Variances(
@@ -132,13 +132,19 @@ class Mixture(Predictive):
     def quantile(self, score: Scalar | float) -> Scalar:
         """The members' mean quantile, which keeps to their range, widened for disagreement."""
         score = score * jnp.sqrt(1 + self._between * safe_reciprocal(self._within.total))
-        return weighted_sum(self.weights, [member.quantile(score) for member in self.members])
+        return weighted_mean(self.weights, [member.quantile(score) for member in self.members])
 
     def noise_quantile(self, score: Scalar | float) -> Scalar:
-        return weighted_sum(self.weights, [each.noise_quantile(score) for each in self.members])
+        return weighted_mean(self.weights, [each.noise_quantile(score) for each in self.members])
 
 
 def weighted_sum(weights: Float[Array, " k"], terms: Sequence[Array]) -> Array:
     """A term of weight 0 may be NaN, as that of a member that failed is."""
     products = (weights[k] * jnp.where(weights[k] > 0, term, 0.0) for k, term in enumerate(terms))
     return sum(products, jnp.zeros(()))
+
+
+def weighted_mean(weights: Float[Array, " k"], terms: Sequence[Scalar]) -> Scalar:
+    """Equal terms, such as those on a floor, give their value to the last digit."""
+    leader = jnp.stack(terms)[jnp.argmax(weights)]
+    return leader + weighted_sum(weights, [jnp.where(t == leader, 0.0, t - leader) for t in terms])

@@ -12,7 +12,7 @@ from jaxtyping import Array, Bool, Float, PRNGKeyArray, Scalar
 from jsurr.checks.values import as_choice
 from jsurr.core.diagnostics import Diagnostics
 from jsurr.core.fitting import audit
-from jsurr.core.predictive import Gaussian, Mixture, Predictive, weighted_sum
+from jsurr.core.predictive import Gaussian, Mixture, Predictive, weighted_mean, weighted_sum
 from jsurr.core.surrogate import Surrogate
 from jsurr.data.arguments import as_points, as_runs
 from jsurr.data.runs import Runs, fill_absent
@@ -46,7 +46,7 @@ class Blend(Surrogate):
         return self.members[0].dimension
 
     def value(self, point: Float[Array, " d"]) -> Scalar:
-        return weighted_sum(self.weights, [member.value(point) for member in self.members])
+        return weighted_mean(self.weights, [member.value(point) for member in self.members])
 
     @property
     def output_range(self) -> tuple[Scalar, Scalar]:

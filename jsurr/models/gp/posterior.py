@@ -4,6 +4,7 @@ import abc
 import dataclasses
 from typing import Any
 
+import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -21,6 +22,8 @@ from jsurr.runtime.lapack import solve_lower
 # The textbook variance takes the tuned parameters as known. With p of them and n runs, the factor
 # (1 + p / n)^4 brings 95 % intervals to about that coverage in bench/accuracy.py.
 INFLATION_POWER = 4
+# The noise is too small only by what the parameters overfit, and it enters the risk's estimate.
+NOISE_INFLATION_POWER = 2
 
 
 class Process(KernelSum):
@@ -28,9 +31,10 @@ class Process(KernelSum):
 
     nugget: Scalar  # the noise variance, as a share of the process variance; 0 if it was known
     process_variance: Scalar  # in the units of y, squared
-    inflation: Scalar  # of every variance, for the uncertainty of the tuned parameters
+    inflation: Scalar  # of the variance, for the uncertainty of the tuned parameters
     present: Float[Array, " n"]
     factor: Float[Array, "n n"]  # Cholesky's, of the centres' correlations
+    noise_inflation: Scalar | None = eqx.field(default=None, kw_only=True)  # None: the same
 
     @abc.abstractmethod
     def unexplained(self, trend: Float[Array, " k"], whitened: Float[Array, " n"]) -> Array:
@@ -48,8 +52,11 @@ class Process(KernelSum):
     def predictive(self, point: Float[Array, " d"]) -> Gaussian:
         taken, added = self._changes(point)
         share = jnp.maximum(1 - taken @ taken + added @ added, 0.0)
-        scale = self.inflation * self.process_variance
-        return Gaussian(self.value(point), scale * share, scale * self.nugget)
+        of_noise = self.inflation if self.noise_inflation is None else self.noise_inflation
+        model, noise = self.inflation * share, of_noise * self.nugget
+        return Gaussian(
+            self.value(point), self.process_variance * model, self.process_variance * noise
+        )
 
     def covariance(self, points: Float[Array, "m d"]) -> Float[Array, "m m"]:
         taken, added = jax.vmap(self._changes)(points)
@@ -88,6 +95,7 @@ class KrigingSurrogate(Process):
             nugget=jnp.exp(-jnp.inf if parameters.log_nugget is None else parameters.log_nugget),
             process_variance=fit.variance * safe_reciprocal(frame.y_scaling.inverse_spread) ** 2,
             inflation=(1 + tuned / runs.size) ** INFLATION_POWER,
+            noise_inflation=(1 + tuned / runs.size) ** NOISE_INFLATION_POWER,
             present=runs.present.astype(float),
             factor=fit.factor,
             whitened_trend=fit.whitened_trend,
