@@ -27,7 +27,7 @@ def only_if(condition: Any, function: Callable[..., Any], *arguments: Any) -> An
     """``function(*arguments)``; or, at no cost, a result of that form that is filled with ones."""
     if condition is True:
         return function(*arguments)
-    traced_once = jax.jit(function)
+    traced_once = jax.jit(lambda *given: function(*given))  # a bound method may have no hash
     return either(
         condition,
         lambda: traced_once(*arguments),

@@ -71,7 +71,7 @@ def _propagate(
         flat, sites = state
         own = with_sites(fixed, sites)
         local, errors, variances = likelihood(unflatten(flat), own)
-        cavity = jnp.maximum(variances - own.noise, LEAST_SHARE**2 * variances)
+        cavity = jnp.maximum(variances - latent / sites.precisions, LEAST_SHARE**2 * variances)
         wanted = _sites(own.values - errors, cavity, fixed)
         moved = jax.tree.map(lambda old, new: old + DAMPING * (new - old), sites, wanted)
         step = newton_step(prior.added_to(local, flat), flat, box, radius)
@@ -82,5 +82,5 @@ def _propagate(
     assert start.log_precision is not None
     variance = jnp.full(len(latent), jnp.exp(-start.log_precision))
     first = (flatten(start), _sites(fixed.values, variance, fixed))
-    (flat, sites), _ = jax.lax.scan(advance, first, radii)
+    (flat, sites), _ = jax.lax.scan(advance, first, jnp.asarray(radii))
     return unflatten(flat), with_sites(runs, sites)

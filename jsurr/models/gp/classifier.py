@@ -53,6 +53,7 @@ class Classifier(Model[Chance]):
         )
         # The latent error near the boundary sets one slope for all points, so that a prediction
         # costs no more than a kernel sum does.
+        assert runs.noise is not None
         errors, variances = process.frozen_leave_one_out()
         means, variances = runs.values - errors, jnp.abs(variances - runs.noise)
         chances = jax.nn.sigmoid(LOGISTIC_SLOPE * means / jnp.sqrt(variances + 1e-30))
