@@ -16,7 +16,7 @@ ROUNDING = 1e-5
 CLEARANCE = 100.0
 # A jump has this many runs on each side, and holds this share of the variance...
 LEAST_IN_REGIME, JUMP_SHARE = 4, 0.04
-# ...and is this many times as wide as the gaps beside it, which chance gives once in 1,000.
+# ...and is this many times as wide as the gaps beside it, as one gap in 700 is by chance.
 JUMP_WIDTH = 12.0
 # A logarithm changes little unless the largest value is this many times the least.
 DECADES = 10.0
@@ -53,7 +53,9 @@ class OutputShape(NamedTuple):
 def _on_floor(y: Array, present: Array) -> Bool[Array, " n"]:
     heights = jnp.sort(jnp.where(present, y - jnp.min(y), jnp.inf))
     count, below, above = jnp.sum(present), heights[:-1], heights[1:]
-    is_clear = (below <= ROUNDING * jnp.ptp(y)) & (above > CLEARANCE * below) & jnp.isfinite(above)
+    rounding = ROUNDING * jnp.ptp(y)
+    is_parted = (below <= rounding) & (above > jnp.maximum(CLEARANCE * below, rounding))
+    is_clear = (is_parted | ((below == 0) & (above > 0))) & jnp.isfinite(above)
     on_floor = jnp.max(jnp.arange(1, len(y)), where=is_clear, initial=0)
     # Rounded or discrete outputs repeat everywhere, and so at their least value too.
     distinct_above = jnp.sum(

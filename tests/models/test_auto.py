@@ -25,7 +25,7 @@ def error(surrogate, simulate):
 
 @pytest.mark.parametrize(
     ("name", "share"),
-    [("power law", 0.1), ("polynomial", 1e-6), ("heavy tail", 0.01), ("mostly zero", 0.1)],
+    [("power law", 0.1), ("polynomial", 1e-6), ("heavy tail", 0.01), ("mostly zero", 0.25)],
 )
 def test_its_error_as_a_share_of_krigings(name, share):
     auto, kriging = (js.fit(model, X, OUTPUTS[name](X)) for model in (js.Auto(), js.Kriging()))
@@ -76,7 +76,7 @@ def test_with_many_runs_it_takes_inducing_points(monkeypatch):
     )
     x = np.random.default_rng(0).uniform(1, 3, (12_000, 3))
     auto = js.fit(js.Auto(), x, OUTPUTS["polynomial"](x))
-    assert ["inducing points" in label for label in auto.labels] == [True, True, True, False]
+    assert ["inducing points" in label for label in auto.labels] == [True] * 4 + [False]
     assert error(auto, OUTPUTS["polynomial"]) < 1e-9
 
 

@@ -32,6 +32,8 @@ from jsurr.runtime.branching import only_if, try_again
 
 # Beyond this, exact kernel models take minutes and gigabytes.
 MOST_EXACT_RUNS = 3000
+# Beyond this, a second interacting member doubles the time for little gain.
+MANY_INPUTS = 25
 # A weight falls with a power of the error: this times the root of how many runs decide that
 # error, within these limits. So one lucky run does not give a member all the weight.
 SHARPNESS, LEAST_POWER, MOST_POWER = 0.7, 1.5, 4.0
@@ -79,20 +81,22 @@ def plain_member(points: int) -> Any:
 
 
 def other_members(
-    inputs: Inputs | None, expected: Expected, points: int, shape: OutputShape
+    inputs: Inputs | None, expected: Expected, size: tuple[int, int], shape: OutputShape
 ) -> list[Member]:
-    interacting = WarpedKriging("gaussian", tuning_runs=TUNING_RUNS)
+    points, dimension = size
+    smooth, rough = (WarpedKriging(k, tuning_runs=TUNING_RUNS) for k in ("gaussian", "matern52"))
     ridged = WarpedKriging("matern52", ridge=True, tuning_runs=TUNING_RUNS)
     can_censor = expected.limited and points <= MOST_EXACT_RUNS
     # A fold can lose the few runs on a limit, and must still have members.
     is_censored = (shape.has_limit if expected.free else True) if can_censor else False
     members = []
     if expected.free or not can_censor:
-        models = [_sized(interacting, points), _sized(ridged, points), SparsePCE(inputs)]
+        processes = [smooth, rough, ridged] if dimension <= MANY_INPUTS else [smooth, ridged]
+        models = [*(_sized(each, points) for each in processes), SparsePCE(inputs)]
         applies = ~shape.has_limit if can_censor else True
         members += [Member(model.label, model.fit_screened, applies) for model in models]
     if can_censor:
-        for model in (WarpedKriging("matern52", tuning_runs=TUNING_RUNS), ridged):
+        for model in (rough, ridged):
             fit = functools.partial(model.fit_censored, sides=shape.sides)
             members.append(Member(f"{model.label}, censored", fit, is_censored))
     if expected.jump and points <= MOST_EXACT_RUNS:
@@ -114,7 +118,7 @@ def fit_portfolio(
     shape = OutputShape.of(means.filled()[1], means.present)
     plain = _on_the_better_scale(log, shape, repeats, y, means.weights)
     runs, fits = plain.runs, [(plain.surrogate, plain.screening)]
-    others = other_members(inputs, expected, len(repeats.x), shape)
+    others = other_members(inputs, expected, repeats.x.shape, shape)
     fits += [only_if(member.applies, member.fit, runs) for member in others]
     labels = (plain_member(len(repeats.x)).label, *(member.label for member in others))
 

@@ -13,6 +13,10 @@ from jsurr.models.gp.classifier import Chance, Classifier
 from jsurr.models.gp.warped_kriging import WarpedKriging
 from jsurr.numerics.scaling import safe_sqrt
 
+# It is below 1 since a smooth member's frozen errors across a jump flatter it more than its own
+# penalty allows for: it bends to put every run on the right side.
+OPTIMISM = 0.75
+
 
 class TwoRegimes(Surrogate):
     """``(1 - p) lower + p upper``, where p is the chance of the upper regime."""
@@ -70,10 +74,8 @@ def fit_regimes(model: WarpedKriging, runs: Runs, is_upper: Array) -> tuple[TwoR
     shares = jnp.stack([1 - chance.held_out, chance.held_out])
     predictions = jnp.sum(shares * screenings.predictions, axis=0)
     spreads = screenings.variances + (screenings.predictions - predictions[None]) ** 2
-    # The errors are mostly the classifier's, which is tuned on all the runs as one process is.
-    screening = Screening(
-        predictions, jnp.sum(shares * spreads, axis=0), jnp.min(screenings.optimism), runs.present
-    )
+    variances = jnp.sum(shares * spreads, axis=0)
+    screening = Screening(predictions, variances, jnp.asarray(OPTIMISM), runs.present)
     diagnostics = chance.diagnostics.unless_failed(lower.diagnostics).unless_failed(
         upper.diagnostics
     )
