@@ -16,6 +16,7 @@ from jsurr.errors import JsurrError
 from jsurr.inputs.discrete import whole_inputs
 from jsurr.inputs.joint import Inputs
 from jsurr.io.frames import Frame, pandas
+from jsurr.io.output_range import OutputRange
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -30,11 +31,16 @@ class NamedRuns:
     units: tuple[str, ...]  # for each input and then each output; empty if unknown
     groups: np.ndarray  # runs that share one of these labels are held out together
     remarks: tuple[str, ...]  # what was decided about the table
+    ranges: tuple[OutputRange, ...] = ()  # for each output; empty if none is stated
 
     def __post_init__(self) -> None:
         n, d, q = len(self.x), len(self.input_names), len(self.output_names)
         sizes = (self.x.shape, self.y.shape, len(self.tails), len(self.levels), len(self.units))
-        if sizes != ((n, d), (n, q), q, d, d + q) or self.groups.shape != (n,):
+        if (
+            sizes != ((n, d), (n, q), q, d, d + q)
+            or self.groups.shape != (n,)
+            or len(self.ranges) not in (0, q)
+        ):
             raise JsurrError("x, y, their names, tails, levels and units differ in size.")
 
     @functools.cached_property
@@ -52,6 +58,9 @@ class NamedRuns:
 
     def unit(self, name: str) -> str:
         return self.units[(*self.input_names, *self.output_names).index(name)]
+
+    def range_of(self, output: int) -> OutputRange:
+        return self.ranges[output] if self.ranges else OutputRange()
 
     def titled(self, name: str) -> str:
         """The name and its unit."""

@@ -1,4 +1,4 @@
-"""``problem.toml``: the inputs' distributions, the outputs and their bad tails, and units."""
+"""``problem.toml``: the inputs' distributions, the outputs' bad tails and ranges, and units."""
 
 import dataclasses
 import inspect
@@ -18,6 +18,7 @@ from jsurr.inputs.distributions import Distribution, Gumbel, LogNormal, Normal, 
 from jsurr.inputs.joint import Inputs
 from jsurr.inputs.pearson import Beta, Gamma
 from jsurr.inputs.variations import Categorical, Design
+from jsurr.io.output_range import NOT_LIMITS, SCALES, OutputRange
 from jsurr.io.reading import read_text
 from jsurr.io.tables.cells import as_cell, is_level, level_key
 from jsurr.io.tables.roles import MAX_LEVELS
@@ -39,6 +40,7 @@ _INPUT_KEYS = [
     "levels",
     "probabilities",
 ]
+_OUTPUT_KEYS = ["tail", "unit", "minimum", "maximum", "scale"]
 _SYNONYMS = {"units": "unit"}
 
 
@@ -48,6 +50,7 @@ class ProblemFile:
     outputs: dict[str, str]  # each name, with its bad tail; empty if the file names none
     units: dict[str, str]  # of those inputs and outputs that have one
     levels: tuple[tuple[str, ...], ...]  # for each input; empty unless it is a category
+    ranges: dict[str, OutputRange]  # of the outputs that have a section
 
 
 def read_problem(path: str | Path) -> ProblemFile:
@@ -73,12 +76,12 @@ def read_problem(path: str | Path) -> ProblemFile:
         named[name] = _distribution(settings, place)
         levels.append(_levels(settings, place))
     correlation = _correlation(tree.get("correlation", {}), list(named), f"{path}, [correlation]")
-    outputs, output_units = _outputs(tree.get("outputs", []), f"{path}, outputs")
+    outputs, output_units, ranges = _outputs(tree.get("outputs", []), f"{path}, outputs")
     if both := [name for name in outputs if name in named]:
         raise JsurrError(f'{path}: "{both[0]}" is both an input and an output. Pick one.')
     inputs = _built(str(path), Inputs, named, correlation)
     units = {name: unit for name, unit in (units | output_units).items() if unit}
-    return ProblemFile(inputs, outputs, units, tuple(levels))
+    return ProblemFile(inputs, outputs, units, tuple(levels), ranges)
 
 
 def describe_distribution(distribution: Any) -> str:
@@ -180,15 +183,34 @@ def _correlation(value: Any, names: list[str], place: str) -> dict[tuple[str, st
     }
 
 
-def _outputs(value: Any, place: str) -> tuple[dict[str, str], dict[str, str]]:
-    """Their tails, and their units."""
+def _outputs(
+    value: Any, place: str
+) -> tuple[dict[str, str], dict[str, str], dict[str, OutputRange]]:
+    """Their tails, units and ranges."""
     value = [value] if isinstance(value, str) else value
     if isinstance(value, list):
-        return dict.fromkeys(map(str, value), "upper"), {}
-    tails, units = {}, {}
+        return dict.fromkeys(map(str, value), "upper"), {}, {}
+    tails, units, ranges = {}, {}, {}
     for name, each in _as_table(value, place).items():
-        settings = _section(each, f"{place}.{name}", ["tail", "unit"], [])
+        for key in _as_table(each, f"{place}.{name}"):
+            if key.lower() in ("at_least", "at_most"):
+                raise JsurrError(
+                    f'{place}.{name}: "{key}" cannot be used yet. {NOT_LIMITS} For the chance of '
+                    "passing a limit, use --measure pof:LIMIT."
+                )
+        settings = _section(each, f"{place}.{name}", _OUTPUT_KEYS, [])
+        ranges[name] = _range(settings, f"{place}.{name}")
         tail = str(settings.get("tail", "upper"))
         tails[name] = _TAILS[find_name(tail, _TAILS, f"{place}.{name}", "tail")]
         units[name] = str(settings.get("unit", ""))
-    return tails, units
+    return tails, units, ranges
+
+
+def _range(settings: dict[str, Any], place: str) -> OutputRange:
+    def end(key: str, no_end: float) -> float | None:
+        value = _as_number(settings.get(key, no_end), f"{place}, {key}")
+        return None if value == no_end else float(value)
+
+    scale = settings.get("scale")
+    scale = None if scale is None else SCALES[find_name(str(scale), SCALES, place, "scale")]
+    return _built(place, OutputRange, end("minimum", -math.inf), end("maximum", math.inf), scale)

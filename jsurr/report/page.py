@@ -143,7 +143,8 @@ def _columns(runs: NamedRuns) -> Listing:
     roles = ["category" if levels else "input" for levels in runs.levels]
     if runs.inputs is not None:
         roles = list(map(describe_distribution, runs.inputs.distributions))
-    roles += [f"output, {tail} tail bad" for tail in runs.tails]
+    for output, tail in enumerate(runs.tails):
+        roles.append(", ".join([f"output, {tail} tail bad", *runs.range_of(output).words]))
     names, levels = (*runs.input_names, *runs.output_names), (*runs.levels, *[()] * len(runs.tails))
     spans = [
         ", ".join(own) or f"{np.nanmin(values):.4g} to {np.nanmax(values):.4g}"

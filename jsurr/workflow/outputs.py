@@ -1,6 +1,7 @@
 """All that is fitted for one output of a project."""
 
 import dataclasses
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -21,13 +22,17 @@ from jsurr.data.runs import Runs
 from jsurr.errors import JsurrError
 from jsurr.inputs.joint import Inputs
 from jsurr.io.named_runs import NamedRuns
+from jsurr.io.output_range import OutputRange
 from jsurr.models.ensemble.auto import Auto
 from jsurr.models.gp.kriging import Kriging
 from jsurr.models.polynomial.least_squares import ResponseSurface
 from jsurr.models.polynomial.sparse_pce import SparsePCE
 from jsurr.models.rbf import RBF
 from jsurr.models.wrappers.categories import WithCategories, indicators
+from jsurr.models.wrappers.in_range import InRange
+from jsurr.models.wrappers.log_output import LogOutput
 from jsurr.risk.names import parse_criterion
+from jsurr.risk.orders import FSD
 from jsurr.runtime.mapping import reporting
 from jsurr.workflow.settings import Settings
 
@@ -111,11 +116,29 @@ def level_counts(runs: NamedRuns) -> tuple[int, ...]:
     return tuple(map(len, runs.levels))
 
 
-def choose_model(model: str | Model | None, runs: NamedRuns) -> Model:
+def choose_model(model: str | Model | None, runs: NamedRuns, stated: OutputRange) -> Model:
+    """For one output, with the range and the scale that the problem states for it."""
     if model is None or isinstance(model, str):
         build = [*MODELS.values()][find_name(model or "auto", [*MODELS], "--model", "model")]
-        return build(None if any(runs.levels) else runs.inputs)
-    return as_model(model)
+        inputs = None if any(runs.levels) else runs.inputs
+        if build is Auto:
+            log = None if stated.scale is None else stated.is_log
+            return Auto(inputs, low=stated.minimum, high=stated.maximum, log=log)
+        model = build(inputs)
+    model = as_model(model)
+    if stated.is_log and not isinstance(model, LogOutput):
+        model = LogOutput(model)
+    return (
+        model if (stated.minimum, stated.maximum) == (None, None) else InRange(model, *stated.ends)
+    )
+
+
+def _conservative_in_range(safe: Conservative, stated: OutputRange) -> Model:
+    """A cut at the bad end keeps the order of the quantiles, but could lower a tail's average."""
+    low, high = stated.ends
+    if not isinstance(safe.criterion, FSD):
+        low, high = (low, math.inf) if safe.criterion.tail == "upper" else (-math.inf, high)
+    return safe if math.isinf(low) and math.isinf(high) else InRange(safe, low, high)
 
 
 def check_output(runs: NamedRuns, output: int, compared: bool) -> None:
@@ -192,9 +215,13 @@ def comparisons(
         )
         model, criterion = found["study"].best_polynomial, criterion or "fsd"
     if model and criterion:
+        # A model that is cut off cannot be retrained, so the cut comes afterwards.
+        model = model.model if isinstance(model, InRange) else model
         safe = Conservative(model, parse_criterion(criterion, runs.tails[output]))
         progress(safe.label, 0.9)
-        surrogate = fit_checked(_encoded(runs, safe), own)
+        surrogate = fit_checked(
+            _encoded(runs, _conservative_in_range(safe, runs.range_of(output))), own
+        )
         found["conservative"] = _certified(surrogate, safe, criterion, pad(safe, own)[1])
     return found
 

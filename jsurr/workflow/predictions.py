@@ -58,7 +58,8 @@ def tabulate(
         untested |= np.isinf(validated.grid.allowance(validated.surrogate, x))
         if (axes := validated.grid.axes) is not None:
             off_axes |= np.isinf(axes.allowance(x))
-        low, high = np.where(np.isfinite(ends).all(axis=0), ends, np.nan)
+        ends = np.where(np.isfinite(ends).all(axis=0), ends, np.nan)
+        low, high = np.clip(ends, *runs.range_of(output).ends)
         values[name] = estimate = np.asarray(fitted.validated.surrogate(x))
         if conservative and fitted.conservative:
             values[name] = np.asarray(fitted.conservative.surrogate(x))

@@ -104,7 +104,7 @@ class Project:
             sheet=sheet,
         )
         # Mistakes are named now, and not after the fits.
-        chosen = None if model is None else choose_model(model, runs)
+        used = [choose_model(model, runs, runs.range_of(q)) for q in range(len(runs.output_names))]
         measures, confidence, seed = as_names(measures), as_confidence(confidence), as_seed(seed)
         random_sample = as_choice("random_sample", random_sample, (False, True))
         for text in measures:
@@ -117,7 +117,7 @@ class Project:
         strays = compare_with_problem(runs, place, problem)
         runs = dataclasses.replace(runs, remarks=(*runs.remarks, *strays, *of_whole_numbers(runs)))
         tasks = OutputTasks(place, runs.output_names, progress)
-        tasks.run(lambda output, _: check_output(runs, output, chosen is None))
+        tasks.run(lambda output, _: check_output(runs, output, model is None))
 
         columns = {"output": outputs, "ignore": ignore, "input": inputs, "failed": failed}
         columns |= {"category": categories, "lower": lower, "group": groups, "measure": measures}
@@ -142,10 +142,10 @@ class Project:
             version,
             bool(random_sample),
         )
-        used, draws = chosen or choose_model(None, runs), named_groups(runs, asked)
+        draws = named_groups(runs, asked)
 
         def tested() -> Project:
-            fits = tasks.run(lambda q, report: tested_output(runs, q, used, draws, report), 0)
+            fits = tasks.run(lambda q, report: tested_output(runs, q, used[q], draws, report), 0)
             if np.isnan(runs.y).any():
                 tasks.report("Finding where runs fail")
                 fits = with_failure_models(runs, fits)
@@ -156,11 +156,12 @@ class Project:
             return project
 
         def compared() -> list[dict[str, Any]]:
+            chosen = [None] * len(used) if model is None else used
             return tasks.run(
-                lambda q, report: comparisons(runs, q, chosen, conservative, report), 1
+                lambda q, report: comparisons(runs, q, chosen[q], conservative, report), 1
             )
 
-        project, rest = tasks.side_by_side([tested, compared], used)
+        project, rest = tasks.side_by_side([tested, compared], used[0])
         fits = (dataclasses.replace(a, **b) for a, b in zip(project.outputs, rest, strict=True))
         whole = cls(runs, tuple(fits), asked)
         vars(whole)["risks"] = project.risks

@@ -24,6 +24,7 @@ from jsurr.inputs.bounded import Truncated
 from jsurr.inputs.joint import Inputs
 from jsurr.io.archive import encode, read_archive, write_archive
 from jsurr.io.named_runs import NamedRuns
+from jsurr.io.output_range import OutputRange
 from jsurr.io.problem_file import DISTRIBUTIONS
 from jsurr.kernels import PRODUCTS, RADIAL
 from jsurr.models.ensemble.blend import Blend
@@ -80,6 +81,7 @@ _TYPES: dict[str, type] = {
     "local_variance": LocalVariance,
     "named_runs": NamedRuns,
     "outliers": Outliers,
+    "output_range": OutputRange,
     "polynomial": Polynomial,
     "product_kernel": Product,
     "project": Project,

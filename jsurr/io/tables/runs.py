@@ -12,8 +12,9 @@ from jsurr.checks.values import as_names
 from jsurr.errors import JsurrError
 from jsurr.inputs.discrete import are_whole, whole_inputs
 from jsurr.io.named_runs import NamedRuns
+from jsurr.io.output_range import NOT_LIMITS, OutputRange
 from jsurr.io.problem_file import ProblemFile, read_problem
-from jsurr.io.tables.column import rows_where
+from jsurr.io.tables.column import Column, rows_where
 from jsurr.io.tables.columns import Columns, Source, default_names, read_columns
 from jsurr.io.tables.groups import read_groups
 from jsurr.io.tables.table import Choices, Table, as_table
@@ -42,7 +43,7 @@ def read_runs(
         Choices(outputs, ignore, inputs, categories, failed),
     )
     if problem is None:
-        table, distributions, tails = as_table(columns, choices), None, {}
+        table, distributions, tails, ranges = as_table(columns, choices), None, {}, ()
     elif categories:
         raise JsurrError(f'{problem}: give a category there, as distribution = "category".')
     else:
@@ -52,11 +53,8 @@ def read_runs(
             columns.names
         ):
             columns = with_names(columns, everything, ())
-        table, distributions, tails = (
-            _as_stated(columns, choices, stated),
-            stated.inputs,
-            stated.outputs,
-        )
+        table, ranges = _as_stated(columns, choices, stated)
+        distributions, tails = stated.inputs, stated.outputs
 
     lowered = [find_name(name, table.outputs, "--lower", "output") for name in as_names(lower)]
     labels, remarks = read_groups(columns, as_names(groups), table)
@@ -73,11 +71,14 @@ def read_runs(
         tuple(table.units),
         labels,
         (*table.remarks, *remarks),
+        ranges,
     )
 
 
-def _as_stated(columns: Columns, choices: Choices, problem: ProblemFile) -> Table:
-    """The problem's spelling of a name stands, and so does its unit."""
+def _as_stated(
+    columns: Columns, choices: Choices, problem: ProblemFile
+) -> tuple[Table, tuple[OutputRange, ...]]:
+    """The table, and each output's range. The problem's spelling of a name and its unit stand."""
     ignored = {name.casefold() for name in as_names(choices.ignore)}
     outputs = choices.outputs or [n for n in problem.outputs if n.casefold() not in ignored]
     levels = dict(zip(problem.inputs.names, problem.levels, strict=True))
@@ -99,6 +100,10 @@ def _as_stated(columns: Columns, choices: Choices, problem: ProblemFile) -> Tabl
         else spelling.get(name.casefold(), spelling.get(aliases[name], name))
         for name in table.outputs
     ]
+    ranges = tuple(problem.ranges.get(name, OutputRange()) for name in outputs)
+    for column, values, stated in zip(columns.find(table.outputs), table.y.T, ranges, strict=True):
+        _check_range(column, values, stated)
+
     own = dict(zip([*problem.inputs.names, *outputs], table.units, strict=True))
     units = own | {name: unit for name, unit in problem.units.items() if name in own}
     remarks = [
@@ -106,13 +111,27 @@ def _as_stated(columns: Columns, choices: Choices, problem: ProblemFile) -> Tabl
         for name, unit in units.items()
         if own[name] not in ("", unit)
     ]
-    return dataclasses.replace(
+    table = dataclasses.replace(
         table,
         inputs=list(problem.inputs.names),
         outputs=outputs,
         units=list(units.values()),
         remarks=table.remarks + remarks,
     )
+    return table, ranges
+
+
+def _check_range(column: Column, values: np.ndarray, stated: OutputRange) -> None:
+    def reject(rows: np.ndarray, fault: str, note: str = "") -> None:
+        for row in rows_where(rows):
+            remedy = "Correct the run or the problem, or name that value with --failed."
+            column.reject(row, fault, f"{remedy} {note}".strip())
+
+    if stated.is_log:
+        reject(values <= 0, 'is not positive, and the problem has scale = "log"')
+    low, high = stated.ends
+    reject(values < low, f"is below the problem's minimum of {low:g}", NOT_LIMITS)
+    reject(values > high, f"is above the problem's maximum of {high:g}", NOT_LIMITS)
 
 
 def with_names(table: Columns, inputs: Sequence[str], outputs: Sequence[str]) -> Columns:
