@@ -6,7 +6,7 @@ import pytest
 
 import jsurr as js
 from bench import uci
-from jsurr.models.ensemble.portfolio import Member
+from jsurr.models.ensemble.members import Member
 
 pytestmark = pytest.mark.xdist_group("auto")
 RANDOM = np.random.default_rng(0)
@@ -72,7 +72,7 @@ def test_it_predicts_about_the_mean_of_what_the_runs_cannot_resolve():
 
 def test_with_many_runs_it_takes_inducing_points(monkeypatch):
     monkeypatch.setattr(
-        "jsurr.models.ensemble.portfolio.Inducing", lambda model: js.Inducing(model, 50)
+        "jsurr.models.ensemble.members.Inducing", lambda model: js.Inducing(model, 50)
     )
     x = np.random.default_rng(0).uniform(1, 3, (12_000, 3))
     auto = js.fit(js.Auto(), x, OUTPUTS["polynomial"](x))

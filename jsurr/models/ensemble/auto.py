@@ -11,23 +11,17 @@ from jaxtyping import Array
 
 from jsurr.checks.values import as_choice, is_traced
 from jsurr.core.given import ModelOfRuns
-from jsurr.data.output_shape import OutputShape
 from jsurr.data.padding import padded_size
 from jsurr.data.repeats import Repeats
 from jsurr.data.runs import Runs
 from jsurr.inputs.joint import Inputs, as_inputs
 from jsurr.models.ensemble.blend import Blend
 from jsurr.models.ensemble.local_variance import LocalVariance, VarianceField
+from jsurr.models.ensemble.members import MOST_EXACT_RUNS, Expected
 from jsurr.models.ensemble.outliers import are_confirmed, left_out_of, suspects
-from jsurr.models.ensemble.portfolio import (
-    MOST_EXACT_RUNS,
-    Expected,
-    Portfolio,
-    fit_portfolio,
-    limits_of,
-)
+from jsurr.models.ensemble.portfolio import Portfolio, fit_portfolio, limits_of, shape_of_means
 from jsurr.models.polynomial.sparse_pce import SparsePCE
-from jsurr.models.wrappers.in_range import UNLIMITED, Clipped, as_range, check_range, limits
+from jsurr.models.wrappers.in_range import Clipped, as_range, check_range, limits
 from jsurr.models.wrappers.log_output import require_positive
 from jsurr.numerics.scaling import safe_reciprocal
 from jsurr.runtime.branching import try_again
@@ -73,9 +67,8 @@ class Auto(ModelOfRuns[Blend]):
     def suited_to(self, runs: Runs) -> Self:
         if is_traced(runs):
             return self
-        limited, jumps, points = _survey(
-            Runs(runs.x, runs.y.reshape(len(runs.y), -1), runs.weights)
-        )
+        columns = runs.y.reshape(len(runs.y), -1)
+        limited, jumps, points = _survey(Runs(runs.x, columns, runs.weights))
         size = min(padded_size(int(points.max())), len(runs.x))
         expected = Expected(not limited.all(), bool(limited.any()), bool(jumps.any()), size)
         return with_fields(self, expected=expected)
@@ -94,9 +87,9 @@ class Auto(ModelOfRuns[Blend]):
         blend = self._blend(fitted, repeats, y)
         found = dataclasses.replace(blend.diagnostics, runs=jnp.sum(repeats.counts))
         found = check_range(found, runs, *limits(self.low, self.high))
-        return blend.with_diagnostics(
-            require_positive(found, runs.y, runs.weights) if self.log else found
-        )
+        if self.log:
+            found = require_positive(found, runs.y, runs.weights)
+        return blend.with_diagnostics(found)
 
     def _blend(self, fitted: Portfolio, repeats: Repeats, y: Array) -> Blend:
         """Each member gets the blend's local variance, and the output's scale and range."""
@@ -105,19 +98,22 @@ class Auto(ModelOfRuns[Blend]):
         counted = 1.0 * (tested & (fitted.shape.sides == 0) & (variances > 0))
         factor = VarianceField.of(runs.x, predictions, scores, counted)
         outliers = left_out_of(fitted, repeats.counts > 0)
-        stated, seen = limits(self.low, self.high), limits_of(repeats.means(y), fitted.shape.sides)
-        positive = jnp.where(
-            fitted.shape.is_positive & ~fitted.is_log, LEAST_SHARE * jnp.min(y), -UNLIMITED
-        )
-        ends = (
-            jnp.maximum(stated[0], jnp.maximum(seen[0], positive)),
-            jnp.minimum(stated[1], seen[1]),
-        )
+        ends = self._range(fitted, repeats.means(y), jnp.min(y))
         members = []
         for member in fitted.members:
             local = LocalVariance(member.diagnostics, member, factor, fitted.noise, outliers)
             members.append(Clipped(member.diagnostics, local, *ends, 1.0 * fitted.is_log))
         return Blend.of(fitted.labels, members, fitted.weights, None)
+
+    def _range(self, fitted: Portfolio, means: Array, least: Array) -> tuple[Array, Array]:
+        """The narrowest of what was stated, what the runs sit on, and what keeps y positive."""
+        (low, high), (floor, ceiling) = (
+            limits(self.low, self.high),
+            limits_of(means, fitted.shape.sides),
+        )
+        needs_holding = fitted.shape.is_positive & ~fitted.is_log
+        floor = jnp.where(needs_holding, LEAST_SHARE * least, floor)
+        return jnp.maximum(low, floor), jnp.minimum(high, ceiling)
 
     def workspace(self, runs: int, dimension: int) -> int:
         points = min(self.expected.points or runs, runs, MOST_EXACT_RUNS)
@@ -131,8 +127,7 @@ def _survey(runs: Runs) -> tuple[np.ndarray, ...]:
     def of_output(y: Array) -> tuple[Array, ...]:
         own = runs._replace(y=y)
         repeats = Repeats.of(own, len(y))
-        means = Runs(repeats.x, repeats.means(own.filled()[1]), repeats.counts)
-        shape = OutputShape.of(means.filled()[1], means.present)
-        return shape.has_limit, shape.has_jump, jnp.sum(means.present)
+        shape = shape_of_means(repeats, own.filled()[1], repeats.counts)
+        return shape.has_limit, shape.has_jump, jnp.count_nonzero(repeats.counts)
 
     return jax.lax.map(of_output, runs.y.T)
