@@ -5,7 +5,7 @@ is then the pair of predictive quantiles at that conformal score, and follows th
 """
 
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import equinox as eqx
 import jax
@@ -30,6 +30,8 @@ from jsurr.runtime.batching import batched_map
 from jsurr.runtime.compiling import compiled
 from jsurr.runtime.rows import in_blocks
 
+# Scores are also calibrated in this many parts of the predictions, each on at least so many runs.
+PARTS, LEAST_IN_PART = 5, 20
 _SIDES = {"upper": jnp.positive, "lower": jnp.negative, "both": jnp.abs}
 
 
@@ -70,6 +72,32 @@ def _margins(
     return jnp.vectorize(one, signature="(n),(n),(n)->()")(*rows)
 
 
+class LocalMargins(NamedTuple):
+    """A conformal score for each fifth of the predictions. It is 0 where too few runs give one.
+
+    A tuned variance can be too small over a whole range of the output, such as its top.
+    """
+
+    edges: Float[Array, " 4"]
+    margins: Float[Array, " 5"]
+
+
+@compiled(light=True, to_numpy=True)
+def local_margins(
+    scores: Array, predictions: Array, weights: Array, draws: Array, level: Scalar
+) -> LocalMargins:
+    """``predictions`` are the held-out ones."""
+    weights = jnp.where(jnp.isnan(scores), 0.0, weights)
+    count, ordered = jnp.sum(weights > 0), jnp.where(weights > 0, predictions, jnp.inf)
+    ranks, size = jnp.argsort(jnp.argsort(ordered)), jnp.maximum(count / PARTS, LEAST_IN_PART)
+    centres = count * (jnp.arange(PARTS) + 0.5) / PARTS
+    firsts = jnp.clip(centres - size / 2, 0, jnp.maximum(count - size, 0))[:, None]
+    within = (ranks[None] >= firsts) & (ranks[None] < firsts + size)
+    margins = _margins(scores, weights[None] * within, draws, level, "both")
+    edges = jnp.sort(ordered)[count * jnp.arange(1, PARTS) // PARTS]
+    return LocalMargins(edges, jnp.where(jnp.isfinite(margins), margins, 0.0))
+
+
 def prediction_interval(
     surrogate: Surrogate, grid: Grid, margins: Any, scored: Any, points: Any
 ) -> tuple[Array, Array]:
@@ -106,6 +134,7 @@ class IntervalSurrogate(Wrapper):
     draws: Float[Array, " n"] | None = None  # the repeats of a point share a label
     held_out_scores: Float[Array, " n"] | None = None
     has_families: Scalar | None = None
+    predictions: Float[Array, " n"] | None = None  # held out; only of a model that tunes or selects
 
     @property
     def trainable(self) -> None:
@@ -135,6 +164,10 @@ def _interval(fitted: IntervalSurrogate, level: Scalar, x: Array) -> tuple[Array
         errors = jnp.where(scored, fitted.held_out_scores, errors)
     margin = _margins(errors, fitted.weights, fitted.draws, level, "both")
     margins, scored = jnp.full(len(points), margin), jnp.full(len(points), scored)
+    if fitted.held_out_scores is not None and fitted.predictions is not None:
+        local = local_margins(errors, fitted.predictions, fitted.weights, fitted.draws, level)
+        parts = jnp.searchsorted(local.edges, fitted.base.values(points))
+        margins = jnp.maximum(margins, scored * local.margins[parts])
     base = fitted.base.with_diagnostics(fitted.diagnostics)
     low, high = prediction_interval(base, fitted.grid, margins, scored, points)
     return low.reshape(x.shape[:-1]), high.reshape(x.shape[:-1])
@@ -166,6 +199,7 @@ class WithIntervals(ModelOfRuns[IntervalSurrogate]):
             found.draws,
             found.scores,
             found.has_families,
+            None if found.refits is None else runs.filled()[1] - found.errors,
         )
 
     def workspace(self, runs: int, dimension: int) -> int:

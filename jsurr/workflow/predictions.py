@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from jsurr.bounds.extrapolation import at_an_edge, reach
-from jsurr.bounds.intervals import prediction_interval, safety_margin
+from jsurr.bounds.intervals import local_margins, prediction_interval, safety_margin
 from jsurr.checks.values import as_level
 from jsurr.data.families import swept_inputs
 from jsurr.io.frames import Frame, pandas
@@ -45,6 +45,11 @@ def tabulate(
         errors, scored = fitted.scores if has_scores else fitted.errors, np.full(len(x), has_scores)
         inside, outside = _margins(np.asarray(runs.x), errors, level, draws)
         margins = np.where(beyond.any(axis=1), outside, inside)
+        if has_scores and validated.refits is not None:
+            held_out = np.asarray(runs.y)[:, output] - fitted.errors
+            local = local_margins(errors, held_out, np.ones(fitted.runs), draws, level)
+            parts = np.searchsorted(local.edges, np.asarray(validated.surrogate(x)))
+            margins = np.maximum(margins, local.margins[parts])
         if fitted.errors_within is not None:
             known = _in_a_known_family(runs, patterns[pattern_of.flat[output]], x)
             known &= ~beyond.any(axis=1)

@@ -74,18 +74,25 @@ class Outliers(eqx.Module):
 @dataclasses.dataclass
 class _Widened(Predictive):
     inner: Predictive
-    own: Variances
+    factor: Scalar
+    more_uncertainty: Scalar
+    least_noise: Scalar
 
     @property
     def variances(self) -> Variances:
-        return self.own
+        model, noise = self.inner.variances
+        noise = jnp.maximum(self.factor * noise, self.least_noise)
+        return Variances(self.factor * model + self.more_uncertainty, noise)
 
     def quantile(self, score: Scalar | float) -> Scalar:
-        growth = self.own.total * safe_reciprocal(self.inner.variances.total)
+        growth = self.variances.total * safe_reciprocal(self.inner.variances.total)
         return self.inner.quantile(score * safe_sqrt(growth))
 
     def noise_quantile(self, score: Scalar | float) -> Scalar:
-        return self.inner.quantile(0.0) + score * safe_sqrt(self.own.noise)
+        centre = self.inner.noise_quantile(0.0)
+        own = self.inner.noise_quantile(score * safe_sqrt(self.factor)) - centre
+        least = score * safe_sqrt(self.least_noise)
+        return centre + jnp.where(jnp.abs(own) > jnp.abs(least), own, least)
 
 
 class LocalVariance(Wrapper):
@@ -97,11 +104,8 @@ class LocalVariance(Wrapper):
 
     def predictive(self, point: Float[Array, " d"]) -> Predictive:
         inner = self.base.predictive(point)
-        prediction, (model, noise) = inner.quantile(0.0), inner.variances
-        factor = self.factor(point, prediction)
-        model = factor * model + jnp.sum(self.outliers.deviations(point) ** 2)
-        noise = jnp.maximum(factor * noise, self.noise(point, prediction))
-        return _Widened(inner, Variances(model, noise))
+        prediction, doubt = inner.noise_quantile(0.0), jnp.sum(self.outliers.deviations(point) ** 2)
+        return _Widened(inner, self.factor(point, prediction), doubt, self.noise(point, prediction))
 
     def covariance(self, points: Float[Array, "m d"]) -> Float[Array, "m m"]:
         roots, local = self._roots(points), jax.vmap(self.outliers.deviations)(points)
