@@ -17,6 +17,7 @@ class Repeats(NamedTuple):
     places: Array  # past the end for a run that is absent, or a pasted copy
     weights: Float[Array, " n"]
     x: Float[Array, "m d"]
+    first_rows: Array
 
     @classmethod
     def of(cls, runs: Runs, size: int) -> "Repeats":
@@ -28,7 +29,7 @@ class Repeats(NamedTuple):
         is_first = counted & (firsts == jnp.arange(len(x)))
         (rows,) = jnp.nonzero(is_first, size=size, fill_value=jnp.argmax(counted))
         places = jnp.where(counted, (jnp.cumsum(is_first) - 1)[firsts], size)
-        return cls(places, weights * counted, x[rows])
+        return cls(places, weights * counted, x[rows], rows)
 
     def total(self, values: Float[Array, " n"]) -> Float[Array, " m"]:
         return jax.ops.segment_sum(values, self.places, len(self.x))

@@ -15,6 +15,7 @@ from jsurr.core.display import wrap
 from jsurr.io.named_runs import NamedRuns
 from jsurr.risk.names import parse_criterion
 from jsurr.risk.wording import as_chance
+from jsurr.workflow.findings import findings
 from jsurr.workflow.outputs import ConservativeFit, FittedOutput
 
 # An error between the levels of a grid is mentioned from this many times the held-out one.
@@ -149,6 +150,7 @@ class Summary:
         unseen = " on new families" * bool(self.runs.family_count)
         text = f"Model in use: {fitted.model}. Its {folds} RMSE{unseen} is "
         text += f"{self.measured(fitted.rmse)}.{self.of_levels}{self.within_families}"
+        text = " ".join([text, *findings(fitted.validated.surrogate, self.with_unit)])
         if self.spread == 0:
             return f"{text} The output is the same in every run."
         if self.is_poor:

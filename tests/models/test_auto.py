@@ -7,6 +7,7 @@ import pytest
 import jsurr as js
 from bench import uci
 from jsurr.models.ensemble.members import Member
+from jsurr.workflow.findings import findings
 
 pytestmark = pytest.mark.xdist_group("auto")
 RANDOM = np.random.default_rng(0)
@@ -86,6 +87,7 @@ def test_the_yacht_data(data):
 
 def test_a_floor_is_kept_by_predictions_and_paths_and_its_share_is_right():
     auto = js.fit(js.Auto(), X, 0.7 + OUTPUTS["mostly zero"](X))
+    assert findings(auto, str) == ["It never goes below 0.7."]
     above = np.mean(OUTPUTS["mostly zero"](POINTS) > 0)
     assert np.mean(auto(POINTS) > 0.7) == pytest.approx(above, abs=0.04)
     assert (
@@ -98,6 +100,7 @@ def test_an_output_over_many_decades_has_relative_errors():
         return 10 ** (3 * x[:, 0] - x[:, 1] ** 2)
 
     auto = js.fit(js.Auto(), X, life(X) * np.exp(0.1 * np.random.default_rng(1).normal(size=30)))
+    assert auto.output_range == (0, np.inf)
     assert np.std(np.log(auto(POINTS) / life(POINTS))) < 0.1
     assert np.median(np.sqrt(auto.variance(POINTS)) / life(POINTS)) == pytest.approx(0.13, abs=0.06)
 
@@ -107,6 +110,8 @@ def test_an_unconverged_run_is_left_out_but_leaves_doubt():
     row = np.argsort(y)[15]
     auto = js.fit(js.Auto(), X, y + 5 * (np.arange(30) == row))
     assert error(auto, OUTPUTS["power law"]) < 0.02
+    assert f"run {row + 1} (counted" in " ".join(findings(auto, str))
+    assert auto.output_range == (-np.inf, np.inf)
     assert auto.variance(X[row]) > 20 > 1000 * np.median(auto.variance(POINTS))
 
 

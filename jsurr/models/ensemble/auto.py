@@ -97,7 +97,7 @@ class Auto(ModelOfRuns[Blend]):
         scores = (runs.y - predictions) ** 2 * safe_reciprocal(variances)
         counted = 1.0 * (tested & (fitted.shape.sides == 0) & (variances > 0))
         factor = VarianceField.of(runs.x, predictions, scores, counted)
-        outliers = left_out_of(fitted, repeats.counts > 0)
+        outliers = left_out_of(fitted, repeats)
         ends = self._range(fitted, repeats.means(y), jnp.min(y))
         members = []
         for member in fitted.members:

@@ -62,6 +62,7 @@ def _terms(scaling: Scaling, point: Array, prediction: Scalar) -> Array:
 class Outliers(eqx.Module):
     """Runs that were left out as unconverged. Near one, its miss counts as uncertainty."""
 
+    rows: Float[Array, " k"]
     points: Float[Array, "k d"]
     misses: Float[Array, " k"]  # 0 in a place that holds no run
     inverse_reach: Float[Array, " d"]

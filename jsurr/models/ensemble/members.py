@@ -21,6 +21,7 @@ MOST_EXACT_RUNS = 3000
 # Beyond this, a second interacting member doubles the time for little gain.
 MANY_INPUTS = 25
 
+TWO_REGIMES = "Two regimes"
 SMOOTH = WarpedKriging("gaussian", tuning_runs=TUNING_RUNS)
 ROUGH = WarpedKriging("matern52", tuning_runs=TUNING_RUNS)
 RIDGED = WarpedKriging("matern52", ridge=True, tuning_runs=TUNING_RUNS)
@@ -55,7 +56,7 @@ def plain_member(points: int) -> Member:
 
 
 def other_members(
-    inputs: Inputs | None, expected: Expected, size: tuple[int, int], shape: OutputShape
+    inputs: Inputs | None, expected: Expected, size: tuple[int, ...], shape: OutputShape
 ) -> list[Member]:
     (points, dimension), members = size, []
     censors = expected.censors(points)
@@ -72,5 +73,5 @@ def other_members(
             members.append(Member(f"{process.label}, censored", fit, applies))
     if expected.jump and points <= MOST_EXACT_RUNS:
         fit = partial(fit_regimes, RIDGED, is_upper=shape.above_jump)
-        members.append(Member("Two regimes", fit, shape.has_jump))
+        members.append(Member(TWO_REGIMES, fit, shape.has_jump))
     return members

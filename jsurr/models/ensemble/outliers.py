@@ -6,6 +6,7 @@ from jaxtyping import Array, Bool
 
 from jsurr.core.cross_validation import root_mean_square
 from jsurr.core.predictive import weighted_sum
+from jsurr.data.repeats import Repeats
 from jsurr.models.ensemble.local_variance import Outliers
 from jsurr.models.ensemble.portfolio import Portfolio
 from jsurr.models.ensemble.weighting import normalised
@@ -57,7 +58,8 @@ def are_confirmed(clean: Portfolio, first: Portfolio) -> Bool[Array, ""]:
     return miss > CONFIRMING_MISS * screening.optimism * error
 
 
-def left_out_of(fitted: Portfolio, present: Bool[Array, " m"]) -> Outliers:
+def left_out_of(fitted: Portfolio, repeats: Repeats) -> Outliers:
+    present = repeats.counts > 0
     x, kept = jax.lax.stop_gradient(fitted.runs.x), fitted.runs.present
     (rows,) = jnp.nonzero(present & ~kept, size=MOST_OUTLIERS)
     is_one = jnp.arange(MOST_OUTLIERS) < jnp.sum(present & ~kept)
@@ -66,4 +68,5 @@ def left_out_of(fitted: Portfolio, present: Bool[Array, " m"]) -> Outliers:
     gaps = jax.vmap(squared_distances, (0, None))(scaled[rows], scaled.T)
     gap = jnp.sqrt(jnp.min(gaps, where=kept[None] & is_one[:, None], initial=1e30))
     misses = jnp.where(is_one, _misses(fitted)[rows], 0.0)
-    return Outliers(x[rows], misses, scaling.inverse_spread * safe_reciprocal(REACH * gap))
+    inverse_reach = scaling.inverse_spread * safe_reciprocal(REACH * gap)
+    return Outliers(1.0 * repeats.first_rows[rows], x[rows], misses, inverse_reach)

@@ -44,6 +44,11 @@ class WarpedSurrogate(OutputWrapper):
     def from_base(self, values: Array) -> Array:
         return self.y_scaling.restore(unwarp(values, self.strength))
 
+    @property
+    def output_range(self) -> tuple[Scalar, Scalar]:
+        """The warp's pole was tuned, and is no known limit."""
+        return self.base.output_range
+
     def unwarped(self, screening: Screening) -> Screening:
         """From the base's to its own."""
 

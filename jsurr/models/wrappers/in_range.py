@@ -34,10 +34,6 @@ class Clipped(OutputWrapper):
         return jnp.where(self.high < UNLIMITED, jnp.minimum(values, self.high), values)
 
     @property
-    def output_range(self) -> tuple[Scalar, Scalar]:
-        return jnp.maximum(self.low, jnp.where(self.is_log > 0, 0.0, -UNLIMITED)), self.high
-
-    @property
     def trainable(self) -> None:
         """Beyond a limit there is no gradient to retrain by."""
 
