@@ -166,7 +166,7 @@ def paths_match_the_variance(case: Case) -> None:
     paths = np.asarray(surrogate.sample(case.points, 20_000, key=jax.random.key(0)))
     variance = np.asarray(surrogate.variance(case.points, noise=False))
     np.testing.assert_allclose(paths.var(axis=0), variance, rtol=0.1)
-    offsets = np.median(paths, axis=0) - np.asarray(surrogate(case.points))
+    offsets = paths.mean(axis=0) - np.asarray(surrogate(case.points))
     np.testing.assert_array_less(np.abs(offsets), np.sqrt(variance) / 2)
 
 

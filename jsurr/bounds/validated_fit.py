@@ -103,7 +103,7 @@ def validate_fit(
         return ValidatedFit(surrogate, refits, *tests, *structure, found.scores, families)
 
     if folds is not None or (closed := closed_form(model, survey.means)) is None:
-        found, refits = refit_folds(model, runs, plan, keep=without_variance)
+        found, refits = refit_folds(model, runs, plan, without_variance, surrogate)
         return validated(found, deal(plan, runs), refits)
     return either(
         survey.has_families,

@@ -148,14 +148,6 @@ class Surrogate(Named):
         """``value`` at each point, in bounded memory, with no check."""
         return batched_map(self.value, x, width(self))
 
-    def scores(self, x: Float[Array, "m d"], y: Float[Array, " m"]) -> Float[Array, " m"]:
-        """By how many of its own standard deviations it misses each ``y``."""
-
-        def score(row: Array) -> Scalar:
-            return self.predictive(row[:-1]).score(row[-1])
-
-        return batched_map(score, jnp.column_stack([x, y]), width(self))
-
     def at_points(self, quantity: Callable[[Any, Array], Scalar], x: Any) -> Array:
         """Batch ``quantity(surrogate, point)`` over points and outputs, in bounded memory."""
         return _in_blocks(quantity, self, x)

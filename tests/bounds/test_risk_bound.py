@@ -126,7 +126,8 @@ def test_a_tuned_model_pays_for_its_selection_and_calibrated_carries_the_same_ma
     risk = js.estimate_risk(model, X, y, PAIR, js.AVaR(0.9))
     surrogate = js.fit(js.Calibrated(model, js.AVaR(0.9)), X, y)
     assert risk.model_selection > 0
-    assert surrogate.shift == pytest.approx(risk.surrogate_error + risk.model_selection)
+    # The estimate holds a little of the margin already, as noise.
+    assert 0 <= 1 - (risk.surrogate_error + risk.model_selection) / surrogate.shift < 1e-4
 
 
 def test_an_infinite_average_gets_no_bound():

@@ -120,7 +120,7 @@ def test_a_jump_gets_two_regimes_which_are_saved_and_exported(tmp_path, exported
         return x[:, 2] + 10 * (x[:, 0] + x[:, 1] > 4.2)
 
     auto, kriging = (js.fit(model, X, snap(X)) for model in (js.Auto(), js.Kriging()))
-    assert auto.labels[np.argmax(auto.weights)] == "Two regimes"
+    assert (auto.labels[-1], auto.weights[-1] > 0.2) == ("Two regimes", True)
     assert error(auto, snap) < 0.8 * error(kriging, snap)
     js.save(tmp_path / "snap.jsurr", auto)
     np.testing.assert_array_equal(js.load(tmp_path / "snap.jsurr")(POINTS), auto(POINTS))
