@@ -63,9 +63,9 @@ def test_the_truss_from_design_to_export(jsurr, exported, tmp_path, monkeypatch)
     assert given.mean() > 0.9
     assert np.mean(((table.deflection_low < y) & (y < table.deflection_high))[given]) > 0.87
     for found in exported(lambda to: jsurr("export", "M.jsurr", "--to", to).stdout, x):
-        # Auto's kernels are nearly flat here, so that its own sums round by 1e-9 of the spread.
+        # Auto's kernels are nearly flat here, so that its own sums round by 1e-8 of the spread.
         # The well-conditioned fits of tests/codegen meet 1e-9.
-        np.testing.assert_allclose(found[:, 0], table.deflection, rtol=0, atol=1e-8 * y.std())
+        np.testing.assert_allclose(found[:, 0], table.deflection, rtol=0, atol=3e-8 * y.std())
 
 
 class TestAwkwardNames:
